@@ -117,11 +117,11 @@ def test_files_are_written_together_or_not_at_all(tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old", "b": "old"}
 
 
-def test_json_lists_fixes_from_the_cache_without_a_parser(tmp_path):
+def test_json_lists_fixes_from_the_cache_without_a_run(tmp_path):
     write(tmp_path, {"a.py": WRONG})
     code = (
         "import sys\nfrom tflsp.cli.main import run\nrun(['check', '--format', 'json'])\n"
-        "print(sorted({'libcst', 'tensorflow'} & set(sys.modules)), file=sys.stderr)"
+        "print(sorted({'tflsp.interpreter', 'tensorflow'} & set(sys.modules)), file=sys.stderr)"
     )
     first, second = (
         subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
@@ -129,5 +129,5 @@ def test_json_lists_fixes_from_the_cache_without_a_parser(tmp_path):
     )
     (diagnostic,) = json.loads(second.stdout)["diagnostics"]
     assert diagnostic["fixes"] == [{"title": "Write the flattened size, 72", "safe": True, "caveat": None}]
-    assert first.stdout == second.stdout and first.stderr.endswith("['libcst']\n")
+    assert first.stdout == second.stdout and first.stderr.endswith("['tflsp.interpreter']\n")
     assert second.stderr.endswith("[]\n")

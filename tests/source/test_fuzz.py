@@ -1,5 +1,6 @@
 """Mutated files never crash or hang what we parse ourselves, and positions stay inside the text."""
 
+import ast
 import json
 import os
 from contextlib import suppress
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from tflsp.source.disk import Disk, Unreadable
 from tflsp.source.imports import imports_of
+from tflsp.source.parsing import is_valid
 from tflsp.source.python import parse_source
 from tflsp.source.shell import launches
 from tflsp.source.text import decode
@@ -84,8 +86,9 @@ def check_python(path, text):
     for statement in file.walk():
         assert file.lines[statement.line - 1][statement.column :].startswith(statement.text.split("\n")[0])
         assert file.statement_at(statement.line)
-        assert statement.node or reported
-        for child in statement.node.children if statement.node else ():
+        # libcst lets a few mistakes pass, and those stay quiet like any syntax that is too new.
+        assert statement.node or reported or not is_valid(text)
+        for child in ast.walk(statement.node) if statement.node else ():
             line, _, end_line, _ = statement.span(child)
             assert statement.line <= line <= end_line <= statement.end_line
     assert all(text in file.lines[line - 1] for line, text in file.comments().items())

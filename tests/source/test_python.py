@@ -3,14 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import libcst as cst
-import libcst.matchers as m
 import pytest
 
 from tflsp.source import python, statements
 from tflsp.source.disk import Disk, Unreadable
 from tflsp.source.limits import MAX_BLOCK_DEPTH, MAX_BRACKET_DEPTH, MAX_CHAIN_LENGTH
 from tflsp.source.python import Sources, parse_source
+from tflsp.source.repairs import apply_edits
 
 EVERY_KIND = '''\
 """Doc."""
@@ -54,6 +53,10 @@ def written(statement, node):
     return "\n".join(lines)[column - 1 :]
 
 
+def nodes(statement, kind):
+    return [node for node in ast.walk(statement.node) if isinstance(node, kind)]
+
+
 def test_the_tree_has_every_kind():
     file = parse(EVERY_KIND)
     loops = ("else", ("for", ("while", "simple")))
@@ -78,10 +81,10 @@ def test_each_kind_has_its_node():
         s.kind: type(s.node) for s in parse(EVERY_KIND).walk() if s.kind not in ("else", "try", "finally")
     }
     assert types == {
-        **dict.fromkeys(("doc", "import", "simple"), cst.SimpleStatementLine),
-        **{"def": cst.FunctionDef, "class": cst.ClassDef, "if": cst.If, "elif": cst.If, "for": cst.For},
-        **{"while": cst.While, "with": cst.With, "except": cst.ExceptHandler, "case": cst.MatchCase},
-        **{"match": cst.Tuple, "decorator": cst.Call},
+        **dict.fromkeys(("doc", "import", "simple"), ast.Module),
+        **{"def": ast.AsyncFunctionDef, "class": ast.ClassDef, "if": ast.If, "elif": ast.If, "for": ast.For},
+        **{"while": ast.While, "with": ast.With, "except": ast.ExceptHandler, "case": ast.match_case},
+        **{"match": ast.Tuple, "decorator": ast.Call},
     }
 
 
@@ -98,8 +101,7 @@ def test_spans_agree_with_ast(text):
         for node in ast.walk(ast.parse(text))
         if isinstance(node, ast.Call | ast.Attribute | ast.Lambda | ast.Compare)
     }
-    wanted = m.Call() | m.Attribute() | m.Lambda() | m.Comparison()
-    found = {s.span(node) for s in parse(text).walk() for node in m.findall(s.node, wanted)}
+    found = {s.span(node) for s in parse(text).walk() for node in nodes(s, ast.expr)}
     assert expected <= found
 
 
@@ -113,7 +115,11 @@ def test_spans_agree_with_ast(text):
         "try: pass\nexcept *g(1): pass",
         "match a:\n  case [1,\n2] if g(1): pass",
         'x = f"{d["("]:{w}} {g(1)!r} {"#"}"',
-        "x = f'{\ng(1) # '\n}'",
+        "x = f'{a # '\n}', g(1)",
+        'x = t"{a}" t"{b}", g(1)',
+        "lazy import a; g(1)",
+        "try: pass\nexcept KeyError, g(1): pass",
+        "class A[T: (int, str), *U](g(1)): pass",
         "def f[T](a: T = g(1)): pass",
         "type X[T] = g(1)",
         "if lambda: 0: g(1)",
@@ -122,7 +128,7 @@ def test_spans_agree_with_ast(text):
 )
 def test_a_span_is_the_text_of_its_node(text):
     file = parse(text)
-    assert [written(s, call) for s in file.walk() for call in m.findall(s.node, m.Call())] == ["g(1)"]
+    assert [written(s, call) for s in file.walk() for call in nodes(s, ast.Call)] == ["g(1)"]
     assert file.syntax_errors() == []
 
 
@@ -150,8 +156,8 @@ def test_a_span_is_the_text_of_its_node(text):
 def test_python2_is_repaired_and_keeps_its_columns(old, new):
     file = parse(old)
     statement = next(s for s in file.walk() if "g(1)" in s.text)
-    assert cst.Module([]).code_for_node(statement.node) == new + "\n"
-    (call,) = m.findall(statement.node, m.Call(m.Name("g")))
+    assert apply_edits(statement.text, statement.parsed.edits) == new.removesuffix("pass")
+    (call,) = [node for node in nodes(statement, ast.Call) if getattr(node.func, "id", "") == "g"]
     assert written(statement, call) == "g(1)"
     assert file.syntax_errors() == []
 
@@ -265,11 +271,35 @@ def test_sources_drop_the_files_used_longest_ago(monkeypatch):
     assert sources.load("/a.py") is not a
 
 
-def test_libcst_is_imported_only_to_parse():
+def test_libcst_is_imported_only_for_a_line_that_python_refuses():
     program = (
         "import sys, tflsp.source.shell, tflsp.source.imports; from tflsp.source.python import parse_source\n"
-        "file = parse_source('/a.py', 'def f(): pass'); file.syntax_errors(); file.is_python2\n"
-        "print('libcst' in sys.modules); file.body[0].node; print('libcst' in sys.modules)"
+        "for text in ('def f(): pass', 'print 1', 'x = = 1'):\n"
+        "    parse_source('/a.py', text).syntax_errors(); print('libcst' in sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", program], cwd=Path(python.__file__).parents[2])
-    assert output.split() == [b"False", b"True"]
+    assert output.split() == [b"False", b"False", b"True"]
+
+
+def test_the_parser_warns_of_nothing():
+    program = (
+        "from tflsp.source.python import parse_source as p; f = p('/a.py', r'x = \"\\d\", 1if a else 2')\n"
+    )
+    program += "assert f.syntax_errors() == [] and not f.body[0].parsed.edits"
+    command = [sys.executable, "-W", "error", "-c", program]
+    done = subprocess.run(command, cwd=Path(python.__file__).parents[2], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("f'{train}/train-{a:>{w}}.rec'", ["/train-", ".rec"]),
+        ("('a' f'b{c}'\n  f'''{d!r}é''')", ["a' f'b", "é"]),
+        ('f"{d["a"]}/b"', ["/b"]),
+    ],
+)
+def test_each_text_of_an_f_string_has_its_own_span(text, expected):
+    (statement,) = parse("x = " + text).body
+    parts = nodes(statement, ast.JoinedStr)[0].values
+    assert [written(statement, part) for part in parts if isinstance(part, ast.Constant)] == expected

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from typing import TYPE_CHECKING, Any, Final
-
-import libcst as cst
 
 from tflsp.facts import Assigned, Named
 from tflsp.interpreter import attributes, expressions, names, operators, protocols
@@ -19,45 +18,47 @@ if TYPE_CHECKING:
 _SHAPE_COMMENT: Final = re.compile(r"tflsp:\s*shape\[((?:\s*(?:None|\d{1,18})\s*,?)*)\]")
 
 
-@handles(cst.Assign)
-def run_assign(m: Machine, node: cst.Assign) -> None:
-    value = _declared(m, expressions.evaluate(m, node.value))
+@handles(ast.Assign)
+def run_assign(m: Machine, node: ast.Assign) -> None:
+    value = expressions.evaluate(m, node.value)
+    if m.frame.module.comments:
+        value = _declared(m, value)
     for target in node.targets:
-        assign(m, target.target, value, listed=True)
+        assign(m, target, value, listed=True)
 
 
-@handles(cst.AnnAssign)
-def run_annotated(m: Machine, node: cst.AnnAssign) -> None:
+@handles(ast.AnnAssign)
+def run_annotated(m: Machine, node: ast.AnnAssign) -> None:
     scope = m.frame.scope
-    if scope.is_class and isinstance(node.target, cst.Name) and "ClassVar" not in m.frame.statement.text:
-        scope.names["__annotated__"] = (*scope.names.get("__annotated__", ()), node.target.value)
+    if scope.is_class and isinstance(node.target, ast.Name) and "ClassVar" not in m.frame.statement.text:
+        scope.names["__annotated__"] = (*scope.names.get("__annotated__", ()), node.target.id)
     if node.value is not None:
         assign(m, node.target, _declared(m, expressions.evaluate(m, node.value)), listed=True)
 
 
-@handles(cst.AugAssign)
-def run_augmented(m: Machine, node: cst.AugAssign) -> None:
+@handles(ast.AugAssign)
+def run_augmented(m: Machine, node: ast.AugAssign) -> None:
     target = node.target
     # The target's own parts are evaluated once.
     holder = (
-        expressions.evaluate(m, target.value) if isinstance(target, (cst.Attribute, cst.Subscript)) else None
+        expressions.evaluate(m, target.value) if isinstance(target, (ast.Attribute, ast.Subscript)) else None
     )
-    key = expressions.subscript_key(m, target) if isinstance(target, cst.Subscript) else None
+    key = expressions.evaluate(m, target.slice) if isinstance(target, ast.Subscript) else None
     m.node = target
-    if isinstance(target, cst.Attribute):
-        old = attributes.read(m, holder, target.attr.value)
-    elif isinstance(target, cst.Subscript):
+    if isinstance(target, ast.Attribute):
+        old = attributes.read(m, holder, target.attr)
+    elif isinstance(target, ast.Subscript):
         old = operators.get_item(m, holder, key)
     else:
         old = expressions.evaluate(m, target)
     right = expressions.evaluate(m, node.value)
     m.node = node
-    value = operators.in_place(m, operators.NAMES[type(node.operator)], old, right)
-    if isinstance(target, cst.Attribute):
-        attributes.write(m, holder, target.attr.value, value)
+    value = operators.in_place(m, operators.NAMES[type(node.op)], old, right)
+    if isinstance(target, ast.Attribute):
+        attributes.write(m, holder, target.attr, value)
         if m.options.shapes:
             _note(m, target, value)
-    elif isinstance(target, cst.Subscript):
+    elif isinstance(target, ast.Subscript):
         operators.set_item(m, holder, key, value)
     else:
         assign(m, target, value, listed=True)
@@ -66,49 +67,50 @@ def run_augmented(m: Machine, node: cst.AugAssign) -> None:
 def assign(m: Machine, target: Any, value: Value, listed: bool = False) -> None:
     """Bind a target. `listed` is for assignment statements, whose shapes `tflsp shapes` lists."""
     kind = type(target)
-    if kind is cst.Name:
-        names.store(m, target.value, value)
-    elif kind is cst.Attribute:
+    if kind is ast.Name:
+        names.store(m, target.id, value)
+    elif kind is ast.Attribute:
         holder = expressions.evaluate(m, target.value)
         m.node = target
-        attributes.write(m, holder, target.attr.value, value)
-    elif kind is cst.Subscript:
-        holder, key = expressions.evaluate(m, target.value), expressions.subscript_key(m, target)
+        attributes.write(m, holder, target.attr, value)
+    elif kind is ast.Subscript:
+        holder, key = expressions.evaluate(m, target.value), expressions.evaluate(m, target.slice)
         m.node = target
         operators.set_item(m, holder, key, value)
         return
     else:
-        if kind in (cst.Tuple, cst.List):
+        if kind in (ast.Tuple, ast.List):
             _unpack(m, target, value, listed)
         return
     if listed and m.options.shapes:
         _note(m, target, value)
 
 
-@handles(cst.Del)
-def run_del(m: Machine, node: cst.Del) -> None:
-    delete(m, node.target)
+@handles(ast.Delete)
+def run_del(m: Machine, node: ast.Delete) -> None:
+    for target in node.targets:
+        delete(m, target)
 
 
-def delete(m: Machine, target: cst.BaseExpression) -> None:
+def delete(m: Machine, target: ast.expr) -> None:
     match target:
-        case cst.Name():
-            names.store(m, target.value, MISSING)
-        case cst.Attribute():
-            attributes.write(m, expressions.evaluate(m, target.value), target.attr.value, UNKNOWN)
-        case cst.Subscript():
-            holder, key = expressions.evaluate(m, target.value), expressions.subscript_key(m, target)
+        case ast.Name():
+            names.store(m, target.id, MISSING)
+        case ast.Attribute():
+            attributes.write(m, expressions.evaluate(m, target.value), target.attr, UNKNOWN)
+        case ast.Subscript():
+            holder, key = expressions.evaluate(m, target.value), expressions.evaluate(m, target.slice)
             if protocols.special(m, holder, "__delitem__", key) is MISSING:
                 m.journal.forget(holder)
-        case cst.Tuple() | cst.List():
-            for element in target.elements:
-                delete(m, element.value)
+        case ast.Tuple() | ast.List():
+            for element in target.elts:
+                delete(m, element)
 
 
-def _unpack(m: Machine, target: cst.Tuple | cst.List, value: Value, listed: bool) -> None:
-    elements = target.elements
+def _unpack(m: Machine, target: ast.Tuple | ast.List, value: Value, listed: bool) -> None:
+    elements = target.elts
     source = protocols.sequence(m, value)
-    star = next((i for i, element in enumerate(elements) if type(element) is cst.StarredElement), None)
+    star = next((i for i, element in enumerate(elements) if type(element) is ast.Starred), None)
     items = source.items
     if items is None or (len(items) != len(elements) if star is None else len(items) < len(elements) - 1):
         each = source.each if items is None else UNKNOWN
@@ -117,20 +119,20 @@ def _unpack(m: Machine, target: cst.Tuple | cst.List, value: Value, listed: bool
         end = len(items) - (len(elements) - star - 1)
         items = (*items[:star], PyList(items[star:end]), *items[end:])
     for element, item in zip(elements, items, strict=True):
-        assign(m, element.value, item, listed)
+        assign(m, element.value if type(element) is ast.Starred else element, item, listed)
 
 
-def _note(m: Machine, target: cst.BaseExpression, value: Value) -> None:
+def _note(m: Machine, target: ast.expr, value: Value) -> None:
     if isinstance(value, Tensor):
-        m.record(Assigned(_name_of(target), m.site_of(target), value.shape, value.dtype, value))
+        m.record(Assigned(_name_of(m, target), m.site_of(target), value.shape, value.dtype, value))
     elif isinstance(native(value), LibraryObject):
-        m.record(Named(_name_of(target), m.site_of(target), native(value)))
+        m.record(Named(_name_of(m, target), m.site_of(target), native(value)))
 
 
-def _name_of(target: cst.BaseExpression) -> str:
-    if isinstance(target, cst.Attribute):
-        return f"{_name_of(target.value)}.{target.attr.value}"
-    return target.value if isinstance(target, cst.Name) else cst.Module([]).code_for_node(target)
+def _name_of(m: Machine, target: ast.expr) -> str:
+    if isinstance(target, ast.Attribute):
+        return f"{_name_of(m, target.value)}.{target.attr}"
+    return target.id if isinstance(target, ast.Name) else m.frame.statement.code(target)
 
 
 def _declared(m: Machine, value: Value) -> Value:

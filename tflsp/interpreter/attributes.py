@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from tflsp.interpreter import calls, classes, imports, library
 from tflsp.interpreter.frames import Module
@@ -40,29 +40,25 @@ class Super:
         self.lineage = lineage
 
 
-class _Found(NamedTuple):
-    value: Value
-    # Whether a base that is not the user's comes first in the lineage, and so might define it.
-    shadowed: bool
-
-
 def read(m: Machine, value: Value, name: str) -> Value:
-    result = probe(m, value, name)
+    result = library.member(m, value, name) if type(value) is Library else probe(m, value, name)
     return UNKNOWN if result is MISSING or getattr(result, "lost", False) else result
 
 
 def probe(m: Machine, value: Value, name: str) -> Value:
     """An attribute; MISSING if it is certain that there is none."""
-    # Class patterns are slow, and these two are most attributes.
-    if type(value) is Library:
-        return library.member(m, value, name)
+    # Class patterns are slow, and these are most attributes.
     if type(value) is Instance:
         return _of_instance(m, value, name)
+    if type(value) is Module:
+        return imports.member(m, value, name)
+    if isinstance(value, (LibraryObject, PyList, PyDict, str)):
+        return _of_library_value(m, value, name)
     match value:
+        case Library():
+            return library.member(m, value, name)
         case Unknown():
             return UNKNOWN
-        case Module():
-            return imports.member(m, value, name)
         case Class():
             return _of_class(m, value, name)
         case Super():
@@ -73,14 +69,14 @@ def probe(m: Machine, value: Value, name: str) -> Value:
             return Native(lambda ctx, setter: Descriptor("property", value.function, setter))
         case Record() if name in value.fields:
             return value[value.fields.index(name)]
-        case Record(cls=Class() as cls) if (found := _in_classes(cls.lineage, name).value) is not MISSING:
+        case Record(cls=Class() as cls) if (found := _in_classes(cls.lineage, name)[0]) is not MISSING:
             return _bound(m, found, value, cls)
     return _of_library_value(m, value, name)
 
 
 def write(m: Machine, target: Value, name: str, value: Value) -> None:
     if isinstance(target, Instance) and target.cls is not None:
-        found = _in_classes(target.cls.lineage, name).value
+        found = _in_classes(target.cls.lineage, name)[0]
         if isinstance(found, Descriptor) and found.kind == "property" and not found.caches:
             calls.call(m, found.setter or UNKNOWN, (target, value), {})
         elif (setter := user_method(m, target, "__setattr__")) is not None:
@@ -118,7 +114,7 @@ def write_plainly(m: Machine, target: Namespace, name: str, value: Value) -> Non
 
 def user_method(m: Machine, instance: Value, name: str) -> Value | None:
     cls = instance.cls if isinstance(instance, (Instance, Record)) else None
-    found = _in_classes(cls.lineage, name).value if isinstance(cls, Class) else MISSING
+    found = _in_classes(cls.lineage, name)[0] if isinstance(cls, Class) else MISSING
     return None if found is MISSING else _bound(m, found, instance, cls)
 
 
@@ -133,21 +129,22 @@ def special_method(m: Machine, value: Value, name: str) -> Value:
     return MISSING if op is None else Partial(op, (value,))
 
 
-def _in_classes(lineage: Sequence[Value], name: str) -> _Found:
+def _in_classes(lineage: Sequence[Value], name: str) -> tuple[Value, bool]:
+    """A class attribute, and whether a base that is not the user's comes first and so might define it."""
     shadowed = False
     for base in lineage:
         if type(base) is not Class:
             shadowed = shadowed or not classes.is_plain_base(base)
         elif name in base.names:
-            return _Found(base.names[name], shadowed)
-    return _Found(MISSING, shadowed)
+            return base.names[name], shadowed
+    return MISSING, shadowed
 
 
 def may_change_receiver(receiver: Value, name: str) -> bool:
     """Whether a method that is not known could change what is known of its object."""
     if isinstance(receiver, Instance) and receiver.native is None:
         # The user's method behind an unknown decorator can; an unknown base keeps to its own fields.
-        return receiver.cls is not None and _in_classes(receiver.cls.lineage, name).value is UNKNOWN
+        return receiver.cls is not None and _in_classes(receiver.cls.lineage, name)[0] is UNKNOWN
     return isinstance(receiver, (PyList, PyDict, LibraryObject, Instance))
 
 

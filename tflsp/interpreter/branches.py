@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Final
-
-import libcst as cst
 
 from tflsp.interpreter import expressions, protocols, statements
 from tflsp.interpreter.dispatch import handles
@@ -32,14 +31,18 @@ _INLINE_TEST: Final = re.compile(r"\bif\b(.*?)\belse\b", re.S)
 
 def condition(m: Machine, node: Any) -> bool | None:
     """Whether a test holds. `unknown and False` is known to fail, though its value is not known."""
-    if type(node) is not cst.BooleanOperation:
+    if type(node) is not ast.BoolOp:
         return protocols.truth(m, expressions.evaluate(m, node))
-    decisive = type(node.operator) is cst.Or
-    left = condition(m, node.left)
-    if left is not None:
-        return left if left is decisive else condition(m, node.right)
-    right = either(m, (lambda: decisive, lambda: condition(m, node.right)))
-    return decisive if right is decisive else None
+    decisive = type(node.op) is ast.Or
+    holds = condition(m, node.values[0])
+    for right in node.values[1:]:
+        if holds is decisive:
+            break
+        if holds is not None:
+            holds = condition(m, right)
+        elif either(m, (lambda: decisive, partial(condition, m, right))) is decisive:
+            holds = decisive
+    return holds
 
 
 @handles("if")
@@ -84,7 +87,7 @@ def fork(m: Machine, paths: Sequence[Path], test: str = "") -> Signal | None:
 
     `test` is the text of the condition that chooses among them.
     """
-    recurs, guards = "%" in test or not _ONCE.search(test), _GUARD.search(test) is not None
+    recurs, guards = _nature_of(test)
     frame, journal = m.frame, m.journal
     statement, node = frame.statement, m.node
     choices, exits = len(m.choices), len(frame.exits)
@@ -113,6 +116,12 @@ def fork(m: Machine, paths: Sequence[Path], test: str = "") -> Signal | None:
         # What follows runs only because an earlier exit was not taken.
         m.choices.append(Choice(frame, True, guards))
     return None
+
+
+@lru_cache(maxsize=4096)
+def _nature_of(test: str) -> tuple[bool, bool]:
+    """Whether a condition may hold again and again, and whether it guards: see `Choice`."""
+    return "%" in test or not _ONCE.search(test), _GUARD.search(test) is not None
 
 
 def either(m: Machine, paths: Sequence[Callable[[], Value]], test: str = "") -> Value:

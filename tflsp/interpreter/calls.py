@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import ast
+from itertools import takewhile
 from typing import TYPE_CHECKING
-
-import libcst as cst
 
 from tflsp.interpreter import attributes, classes, expressions, functions, library, managers, protocols
 from tflsp.interpreter.dispatch import handles
@@ -35,36 +35,37 @@ if TYPE_CHECKING:
     from tflsp.interpreter.machine import Machine
 
 
-@handles(cst.Call)
-def evaluate_call(m: Machine, node: cst.Call) -> Value:
+@handles(ast.Call)
+def evaluate_call(m: Machine, node: ast.Call) -> Value:
     callee = node.func
-    if type(callee) is cst.Attribute:
+    if type(callee) is ast.Attribute:
         receiver = expressions.evaluate(m, callee.value)
         m.node = callee
-        function = UNKNOWN if receiver is UNKNOWN else attributes.read(m, receiver, callee.attr.value)
-        if function is UNKNOWN and attributes.may_change_receiver(receiver, callee.attr.value):
+        function = UNKNOWN if receiver is UNKNOWN else attributes.read(m, receiver, callee.attr)
+        if function is UNKNOWN and attributes.may_change_receiver(receiver, callee.attr):
             function = Partial(UNKNOWN, (receiver,))
         if m.trace is not None:
             m.traced(callee, function)
-        reshapes = receiver is UNKNOWN and callee.attr.value == "reshape"
+        reshapes = receiver is UNKNOWN and callee.attr == "reshape"
     else:
         reshapes = False
         function = expressions.evaluate(m, callee)
     args: list[Value] = []
     kwargs: dict[str, Value] = {}
     for argument in node.args:
-        value = expressions.evaluate(m, argument.value)
-        if argument.keyword is not None:
-            kwargs[argument.keyword.value] = value
-        elif not argument.star:
-            args.append(value)
-        elif argument.star == "*":
-            args += _spread(protocols.sequence(m, value))
+        if type(argument) is ast.Starred:
+            args += _spread(protocols.sequence(m, expressions.evaluate(m, argument.value)))
         else:
-            if isinstance(value, PyDict):
-                kwargs.update((str(key), item) for key, item in value.entries.items())
-            if not isinstance(value, PyDict) or value.is_open:
-                kwargs[MORE_KEYWORDS] = UNKNOWN
+            args.append(expressions.evaluate(m, argument))
+    for keyword in node.keywords:
+        value = expressions.evaluate(m, keyword.value)
+        if keyword.arg is not None:
+            kwargs[keyword.arg] = value
+            continue
+        if isinstance(value, PyDict):
+            kwargs.update((str(key), item) for key, item in value.entries.items())
+        if not isinstance(value, PyDict) or value.is_open:
+            kwargs[MORE_KEYWORDS] = UNKNOWN
     m.node = node
     if reshapes and not kwargs and m.dialect.numpy_only and _spells_shape(args):
         # Data that came from a file or from code that was not followed has this shape from here on.
@@ -92,17 +93,19 @@ def _spread(sequence: PyList) -> tuple[Value, ...]:
 
 
 def call(m: Machine, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
-    # Class patterns are slow, and these two are most calls.
+    # Class patterns are slow, and these are most calls.
     if type(function) is Library:
         return library.call_name(m, function, args, kwargs)
     if type(function) is Partial:
         given = {**function.kwargs, **kwargs} if function.kwargs else kwargs
         return call(m, function.function, (*function.args, *args), given)
+    if type(function) is Function:
+        return functions.call_function(m, function, args, kwargs)
+    if type(function) is Op:
+        return library.call_op(m, function, args, kwargs)
     match function:
-        case Function():
-            return functions.call_function(m, function, args, kwargs)
-        case Op():
-            return library.call_op(m, function, args, kwargs)
+        case Unknown():
+            pass
         case Class():
             return classes.instantiate(m, function, args, kwargs)
         case Native():
@@ -124,10 +127,9 @@ def _excuse_failing_callbacks(m: Machine, args: tuple[Value, ...]) -> None:
 
 
 def argument_site(site: Site, position: int | None, keyword: str | None) -> Site:
-    if isinstance(site.node, cst.Call):
-        for index, argument in enumerate(site.node.args):
-            if argument.star:
-                position = None
-            elif argument.keyword.value == keyword if argument.keyword else index == position:
-                return Site(site.statement, argument.value, site.caller)
-    return site
+    if not isinstance(site.node, ast.Call):
+        return site
+    plain = list(takewhile(lambda argument: type(argument) is not ast.Starred, site.node.args))
+    named = [argument.value for argument in site.node.keywords if keyword and argument.arg == keyword]
+    found = (plain[position : position + 1] if position is not None and position >= 0 else []) or named
+    return Site(site.statement, found[0], site.caller) if found else site

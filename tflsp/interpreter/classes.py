@@ -49,7 +49,7 @@ def is_plain_base(base: Value) -> bool:
 def run_class(m: Machine, statement: Statement) -> None:
     node, frame = statement.node, m.frame
     cls = Class(statement.name, statement)
-    bases = [UNKNOWN] if node is None else [expressions.evaluate(m, base.value) for base in node.bases]
+    bases = [UNKNOWN] if node is None else [expressions.evaluate(m, base) for base in node.bases]
     cls.lineage = (
         cls,
         *_linearise([base if isinstance(base, (Class, Library)) else UNKNOWN for base in bases]),

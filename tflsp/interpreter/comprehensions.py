@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 from typing import TYPE_CHECKING
-
-import libcst as cst
 
 from tflsp.interpreter import assignment, branches, expressions, loops
 from tflsp.interpreter.dispatch import handles
@@ -16,7 +15,7 @@ from tflsp.values import MISSING, UNKNOWN, PyList, Stream, Value, join_all
 if TYPE_CHECKING:
     from tflsp.interpreter.machine import Machine
 
-Comprehension = cst.ListComp | cst.SetComp | cst.DictComp | cst.GeneratorExp
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 class Collector:
@@ -41,53 +40,55 @@ class Collector:
         return kind(None, UNKNOWN if each is MISSING else each, length)
 
 
-@handles(cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
+@handles(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 def evaluate(m: Machine, node: Comprehension) -> Value:
-    frame = m.frame
+    if isinstance(node.value if isinstance(node, ast.DictComp) else node.elt, ast.Starred | None):
+        return UNKNOWN  # `[*row for row in rows]`
+    frame, clauses = m.frame, node.generators
     collector = Collector(m)
 
     def produce() -> None:
-        if isinstance(node, cst.DictComp):
+        if isinstance(node, ast.DictComp):
             collector.add((expressions.evaluate(m, node.key), expressions.evaluate(m, node.value)))
         else:
             collector.add(expressions.evaluate(m, node.elt))
 
-    source = expressions.evaluate(m, node.for_in.iter)
+    source = expressions.evaluate(m, clauses[0].iter)
     outer = frame.scope
     frame.scope = Scope(outer, {})
     try:
-        length, complete = _run_clause(m, node.for_in, source, produce)
+        length, complete = _run_clause(m, clauses, source, produce)
     finally:
         frame.scope = outer
     collector.exact = collector.exact and complete
-    plain = not node.for_in.ifs and node.for_in.inner_for_in is None
-    result = collector.result(Stream if type(node) is cst.GeneratorExp else PyList, length if plain else None)
-    if type(node) is cst.SetComp:
+    plain = len(clauses) == 1 and not clauses[0].ifs
+    result = collector.result(Stream if type(node) is ast.GeneratorExp else PyList, length if plain else None)
+    if type(node) is ast.SetComp:
         return containers.new_set(result)
-    return containers.dict_of_pairs(result) if type(node) is cst.DictComp else result
+    return containers.dict_of_pairs(result) if type(node) is ast.DictComp else result
 
 
 def _run_clause(
-    m: Machine, clause: cst.CompFor, source: Value, produce: Callable[[], None]
+    m: Machine, clauses: list[ast.comprehension], source: Value, produce: Callable[[], None]
 ) -> tuple[int | None, bool]:
     """The number of passes, and whether each was run by itself."""
-    complete = True
+    clause, inner, complete = clauses[0], clauses[1:], True
 
-    def rest(tests: tuple[cst.CompIf, ...]) -> None:
+    def rest(tests: list[ast.expr]) -> None:
         nonlocal complete
         if tests:
-            holds = branches.condition(m, tests[0].test)
+            holds = branches.condition(m, tests[0])
             if holds is None:
                 branches.either(m, (lambda: rest(tests[1:]), lambda: None))
             elif holds:
                 rest(tests[1:])
-        elif (inner := clause.inner_for_in) is not None:
-            complete &= _run_clause(m, inner, expressions.evaluate(m, inner.iter), produce)[1]
+        elif inner:
+            complete &= _run_clause(m, inner, expressions.evaluate(m, inner[0].iter), produce)[1]
         else:
             produce()
 
     m.node = clause.iter
     loop = loops.for_each(
-        m, source, lambda item: assignment.assign(m, clause.target, item), lambda: rest(tuple(clause.ifs))
+        m, source, lambda item: assignment.assign(m, clause.target, item), lambda: rest(clause.ifs)
     )
     return loop.length, complete and not loop.summarised

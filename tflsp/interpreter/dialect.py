@@ -5,11 +5,13 @@ It reads the text, because the telling name often comes after the first call tha
 
 from __future__ import annotations
 
-import functools
 import re
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from tflsp.source.literals import mask
+
+if TYPE_CHECKING:
+    from tflsp.source.python import SourceFile
 
 _PLAIN_IMPORT: Final = re.compile(
     r"^[ \t]*import (?:[\w., ]+, *)?tensorflow(?: as (\w+))?[ \t]*(?:$|[,;#])", re.M
@@ -51,12 +53,18 @@ class Dialect:
         self.keras: int | None = None
         # Whether an array of unknown origin can only be NumPy's.
         self.numpy_only = True
-        self.read("")
+        self._weigh(_Evidence(None, None))
 
-    def read(self, text: str) -> None:
+    def read(self, file: SourceFile) -> None:
         """Take one more of the program's files into account."""
-        evidence = _evidence(text)
-        self.numpy_only = self.numpy_only and not any(name in text for name in _OTHER_ARRAYS)
+        if Dialect not in file.memo:
+            file.memo[Dialect] = _evidence(file.text), not any(name in file.text for name in _OTHER_ARRAYS)
+        evidence, numpy_only = file.memo[Dialect]
+        self.numpy_only = self.numpy_only and numpy_only
+        if evidence.tensorflow not in self._tensorflow or evidence.keras not in self._keras:
+            self._weigh(evidence)
+
+    def _weigh(self, evidence: _Evidence) -> None:
         self._tensorflow.add(evidence.tensorflow)
         self._keras.add(evidence.keras)
         # 1.15 has most names of 2, but not the other way round.
@@ -66,7 +74,6 @@ class Dialect:
         self.keras = self._given.keras or told
 
 
-@functools.lru_cache(maxsize=256)
 def _evidence(text: str) -> _Evidence:
     if "tensorflow" not in text and "keras" not in text:
         return _Evidence(None, None)

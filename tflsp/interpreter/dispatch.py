@@ -9,7 +9,7 @@ from tflsp.values import Value
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
-# By libcst class: expressions, and the small statements of a simple line. By `Statement.kind`: whole lines.
+# By `ast` class: expressions, and the small statements of a simple line. By `Statement.kind`: whole lines.
 HANDLERS: Final[dict[type | str, Callable[..., Value]]] = {}
 
 

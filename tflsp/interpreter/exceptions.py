@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import re
 from functools import partial
 from typing import TYPE_CHECKING, Final
 
-import libcst as cst
-
 from tflsp.facts import FailedLookup
-from tflsp.interpreter import assignment, branches, expressions, imports, statements
+from tflsp.interpreter import branches, expressions, imports, names, statements
 from tflsp.interpreter.dispatch import handles
 from tflsp.interpreter.frames import Frame, Signal
 from tflsp.ops.context import Choice
@@ -31,11 +30,11 @@ _MISTAKES: Final = frozenset(
 _ASSERTS_RAISES: Final = re.compile(r"\.(?:assertRaises\w*|raises)\(")
 
 
-@handles(cst.Raise)
-def run_raise(m: Machine, node: cst.Raise) -> None:
+@handles(ast.Raise)
+def run_raise(m: Machine, node: ast.Raise) -> None:
     exception = node.exc
     # Only the class matters, and building the message could cost steps for nothing.
-    throw(m, expressions.evaluate(m, exception.func if isinstance(exception, cst.Call) else exception))
+    throw(m, expressions.evaluate(m, exception.func if isinstance(exception, ast.Call) else exception))
 
 
 def throw(m: Machine, error: Value) -> None:
@@ -46,8 +45,8 @@ def throw(m: Machine, error: Value) -> None:
     raise Raised(error)
 
 
-@handles(cst.Assert)
-def run_assert(m: Machine, node: cst.Assert) -> None:
+@handles(ast.Assert)
+def run_assert(m: Machine, node: ast.Assert) -> None:
     frame = m.frame
     misses = len(frame.misses)
     try:
@@ -177,7 +176,7 @@ def _handle_known(m: Machine, handlers: list[Statement], raised: Raised) -> Sign
 def _run_handler(m: Machine, handler: Statement) -> Signal | None:
     m.frame.statement = handler
     if handler.node is not None and handler.node.name is not None:
-        assignment.assign(m, handler.node.name.name, UNKNOWN)
+        names.store(m, handler.node.name, UNKNOWN)
     return statements.run_block(m, handler.body)
 
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
-
-import libcst as cst
 
 from tflsp.interpreter import (
     assignment,
@@ -25,85 +24,76 @@ if TYPE_CHECKING:
 
 def evaluate(m: Machine, node: Any) -> Value:
     kind = type(node)
-    value = names.load(m, node.value) if kind is cst.Name else HANDLERS.get(kind, _unknown)(m, node)
+    value = names.load(m, node.id) if kind is ast.Name else HANDLERS.get(kind, _unknown)(m, node)
     return value if m.trace is None else m.traced(node, value)
 
 
-def _unknown(m: Machine, node: cst.CSTNode) -> Value:
+def _unknown(m: Machine, node: ast.AST) -> Value:
     return UNKNOWN
 
 
-@handles(cst.Attribute)
-def _attribute(m: Machine, node: cst.Attribute) -> Value:
+@handles(ast.Attribute)
+def _attribute(m: Machine, node: ast.Attribute) -> Value:
     value = evaluate(m, node.value)
     if value is UNKNOWN:
         return UNKNOWN
     m.node = node
-    return attributes.read(m, value, node.attr.value)
+    return attributes.read(m, value, node.attr)
 
 
-@handles(cst.Subscript)
-def _subscript(m: Machine, node: cst.Subscript) -> Value:
+@handles(ast.Subscript)
+def _subscript(m: Machine, node: ast.Subscript) -> Value:
     value = evaluate(m, node.value)
-    key = subscript_key(m, node)
+    key = evaluate(m, node.slice)
     m.node = node
     return operators.get_item(m, value, key)
 
 
-def subscript_key(m: Machine, node: cst.Subscript) -> Value:
-    parts: list[Value] = []
-    for element in node.slice:
-        part = element.slice
-        if isinstance(part, cst.Slice):
-            parts.append(slice(*(end and evaluate(m, end) for end in (part.lower, part.upper, part.step))))
-        elif isinstance(part, cst.Index) and not part.star:
-            parts.append(evaluate(m, part.value))
-        else:
-            return UNKNOWN
-    return tuple(parts) if len(parts) > 1 or isinstance(node.slice[0].comma, cst.Comma) else parts[0]
+@handles(ast.Slice)
+def _slice(m: Machine, node: ast.Slice) -> Value:
+    return slice(*[end and evaluate(m, end) for end in (node.lower, node.upper, node.step)])
 
 
-def _elements(m: Machine, elements: Sequence[cst.BaseElement]) -> PyList:
+def _elements(m: Machine, elements: Sequence[ast.expr]) -> PyList:
     items: list[Value] = []
     exact = True
     for element in elements:
-        value = evaluate(m, element.value)
-        if type(element) is cst.Element:
-            items.append(value)
+        if type(element) is not ast.Starred:
+            items.append(evaluate(m, element))
             continue
-        spread = protocols.sequence(m, value)
+        spread = protocols.sequence(m, evaluate(m, element.value))
         exact = exact and spread.items is not None
         items += (spread.each,) if spread.items is None else spread.items
     return containers.new_list(items) if exact else PyList(None, any_element(PyList(items)))
 
 
-@handles(cst.List)
-def _list(m: Machine, node: cst.List) -> Value:
-    return _elements(m, node.elements)
+@handles(ast.List)
+def _list(m: Machine, node: ast.List) -> Value:
+    return _elements(m, node.elts)
 
 
-@handles(cst.Set)
-def _set(m: Machine, node: cst.Set) -> Value:
-    return containers.new_set(_elements(m, node.elements))
+@handles(ast.Set)
+def _set(m: Machine, node: ast.Set) -> Value:
+    return containers.new_set(_elements(m, node.elts))
 
 
-@handles(cst.Tuple)
-def _tuple(m: Machine, node: cst.Tuple) -> Value:
-    items = _elements(m, node.elements).items
+@handles(ast.Tuple)
+def _tuple(m: Machine, node: ast.Tuple) -> Value:
+    items = _elements(m, node.elts).items
     return UNKNOWN if items is None else items
 
 
-@handles(cst.Dict)
-def _dict(m: Machine, node: cst.Dict) -> Value:
+@handles(ast.Dict)
+def _dict(m: Machine, node: ast.Dict) -> Value:
     result = PyDict()
-    for element in node.elements:
-        if isinstance(element, cst.DictElement):
-            key, value = evaluate(m, element.key), evaluate(m, element.value)
+    for written, element in zip(node.keys, node.values, strict=True):
+        if written is not None:
+            key, value = evaluate(m, written), evaluate(m, element)
             if containers.is_key(key):
                 result.entries[key] = value
             else:
                 result.is_open = True
-        elif isinstance(spread := evaluate(m, element.value), PyDict) and not spread.is_open:
+        elif isinstance(spread := evaluate(m, element), PyDict) and not spread.is_open:
             result.entries.update(spread.entries)
         else:
             known = spread.entries if isinstance(spread, PyDict) else {}
@@ -111,56 +101,62 @@ def _dict(m: Machine, node: cst.Dict) -> Value:
     return result
 
 
-@handles(cst.BinaryOperation)
-def _binary(m: Machine, node: cst.BinaryOperation) -> Value:
+@handles(ast.BinOp)
+def _binary(m: Machine, node: ast.BinOp) -> Value:
     # Long sums lean to the left; walking them in a loop spares the stack.
     chain = [node]
-    while type(left := chain[-1].left) is cst.BinaryOperation:
+    while type(left := chain[-1].left) is ast.BinOp:
         chain.append(left)
     value = evaluate(m, left)
     for link in reversed(chain):
         right = evaluate(m, link.right)
         m.node = link
-        value = operators.binary(m, operators.NAMES[type(link.operator)], value, right)
+        value = operators.binary(m, operators.NAMES[type(link.op)], value, right)
     return value
 
 
-@handles(cst.UnaryOperation)
-def _unary(m: Machine, node: cst.UnaryOperation) -> Value:
-    if type(node.operator) is cst.Not:
-        holds = branches.condition(m, node.expression)
+@handles(ast.UnaryOp)
+def _unary(m: Machine, node: ast.UnaryOp) -> Value:
+    if type(node.op) is ast.Not:
+        holds = branches.condition(m, node.operand)
         return UNKNOWN if holds is None else not holds
-    value = evaluate(m, node.expression)
+    value = evaluate(m, node.operand)
     m.node = node
-    return operators.unary(m, operators.NAMES[type(node.operator)], value)
+    return operators.unary(m, operators.NAMES[type(node.op)], value)
 
 
-@handles(cst.BooleanOperation)
-def _boolean(m: Machine, node: cst.BooleanOperation) -> Value:
-    left = evaluate(m, node.left)
-    holds = protocols.truth(m, left)
-    if holds is None:
-        return branches.either(m, (lambda: left, lambda: evaluate(m, node.right)))
-    return left if holds is (type(node.operator) is cst.Or) else evaluate(m, node.right)
+@handles(ast.BoolOp)
+def _boolean(m: Machine, node: ast.BoolOp) -> Value:
+    value = evaluate(m, node.values[0])
+    for right in node.values[1:]:
+        holds = protocols.truth(m, value)
+        if holds is (type(node.op) is ast.Or):
+            break
+        value = _this_or(m, value, right) if holds is None else evaluate(m, right)
+    return value
 
 
-@handles(cst.Comparison)
-def _comparison(m: Machine, node: cst.Comparison) -> Value:
+def _this_or(m: Machine, value: Value, other: ast.expr) -> Value:
+    return branches.either(m, (lambda: value, lambda: evaluate(m, other)))
+
+
+@handles(ast.Compare)
+def _comparison(m: Machine, node: ast.Compare) -> Value:
     left = evaluate(m, node.left)
     result: Value = True
-    for link in node.comparisons:
-        right = evaluate(m, link.comparator)
+    for index, operator in enumerate(node.ops):
+        right = evaluate(m, node.comparators[index])
         m.node = node
-        outcome = operators.compare(m, operators.NAMES[type(link.operator)], left, right)
-        if outcome is False or len(node.comparisons) == 1:
+        outcome = operators.compare(m, operators.NAMES[type(operator)], left, right)
+        if outcome is False or len(node.ops) == 1:
             return outcome
         result = result if outcome is True else UNKNOWN
         left = right
     return result
 
 
-@handles(cst.IfExp)
-def _conditional(m: Machine, node: cst.IfExp) -> Value:
+@handles(ast.IfExp)
+def _conditional(m: Machine, node: ast.IfExp) -> Value:
     holds = branches.condition(m, node.test)
     if holds is None:
         paths = lambda: evaluate(m, node.body), lambda: evaluate(m, node.orelse)
@@ -168,14 +164,14 @@ def _conditional(m: Machine, node: cst.IfExp) -> Value:
     return evaluate(m, node.body if holds else node.orelse)
 
 
-@handles(cst.NamedExpr)
-def _named(m: Machine, node: cst.NamedExpr) -> Value:
+@handles(ast.NamedExpr)
+def _named(m: Machine, node: ast.NamedExpr) -> Value:
     value = evaluate(m, node.value)
     assignment.assign(m, node.target, value)
     return value
 
 
-@handles(cst.Await)
-def _await(m: Machine, node: cst.Await) -> Value:
-    evaluate(m, node.expression)
+@handles(ast.Await)
+def _await(m: Machine, node: ast.Await) -> Value:
+    evaluate(m, node.value)
     return UNKNOWN

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Final
-
-import libcst as cst
 
 from tflsp.interpreter import (
     branches,
@@ -21,7 +20,7 @@ from tflsp.interpreter import (
 )
 from tflsp.interpreter.dispatch import handles
 from tflsp.interpreter.frames import Frame, Module, OutOfSteps, Scope, Signal
-from tflsp.interpreter.signatures import Code
+from tflsp.interpreter.signatures import Code, Parameters
 from tflsp.ops.errors import Raised
 from tflsp.values import UNKNOWN, Class, Descriptor, Function, Partial, Stream, Value, join_all
 
@@ -51,8 +50,8 @@ def run_def(m: Machine, statement: Statement) -> None:
     names.store(m, statement.name, value)
 
 
-@handles(cst.Lambda)
-def make_lambda(m: Machine, node: cst.Lambda) -> Function:
+@handles(ast.Lambda)
+def make_lambda(m: Machine, node: ast.Lambda) -> Function:
     return _make(m, "<lambda>", Code(m.frame.statement, node))
 
 
@@ -67,7 +66,7 @@ def _make(m: Machine, name: str, code: Code) -> Function:
 
 
 def _defaults(m: Machine, code: Code) -> dict[str, Value]:
-    return {name: expressions.evaluate(m, default) for name, default in code.defaults}
+    return {name: expressions.evaluate(m, default) for name, default in code.parameters.defaults.items()}
 
 
 def decorate(m: Machine, statement: Statement, value: Value) -> Value:
@@ -95,16 +94,20 @@ def parameter_names(function: Value) -> Sequence[str] | None:
         return [name for name in inner[taken:] if name not in (function.kwargs or ())]
     if not isinstance(function, Function):
         return None
-    code: Code = function.code
-    rest, options = code.variadic
-    keyword_only = code.named[len(code.positional) :]
-    return [*code.positional, *(["*"] if rest else []), *keyword_only, *(["**"] if options else [])]
+    given: Parameters = function.code.parameters
+    keyword_only = given.named[len(given.positional) :]
+    return [
+        *given.positional,
+        *(["*"] if given.rest else []),
+        *keyword_only,
+        *(["**"] if given.options else []),
+    ]
 
 
 def optional_names(function: Value) -> Sequence[str]:
     while isinstance(function, Partial):
         function = function.function
-    return [name for name, _ in function.code.defaults] if isinstance(function, Function) else ()
+    return list(function.code.parameters.defaults) if isinstance(function, Function) else ()
 
 
 def call_function(m: Machine, function: Function, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
@@ -124,13 +127,14 @@ def call_function(m: Machine, function: Function, args: tuple[Value, ...], kwarg
     return UNKNOWN if abandoned else collector.result(Stream)
 
 
-@handles(cst.Yield)
-def run_yield(m: Machine, node: cst.Yield) -> Value:
+@handles(ast.Yield, ast.YieldFrom)
+def run_yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Value:
     on_yield = m.frame.on_yield or (lambda value: None)
-    if isinstance(node.value, cst.From):
-        loops.for_each(m, expressions.evaluate(m, node.value.item), on_yield, lambda: None)
+    given = node.value and expressions.evaluate(m, node.value)
+    if isinstance(node, ast.YieldFrom):
+        loops.for_each(m, given, on_yield, lambda: None)
     else:
-        on_yield(node.value and expressions.evaluate(m, node.value))
+        on_yield(given)
     return UNKNOWN
 
 
@@ -157,7 +161,7 @@ def run_function(
     try:
         if function.defaults is None:
             function.defaults = _defaults(m, code)
-        bound = code.bind(args, kwargs, function.defaults)
+        bound = code.parameters.bind(args, kwargs, function.defaults)
         if bound is not None:
             frame.scope = Scope(function.closure, bound)
             return _run_body(m, code)
@@ -200,6 +204,8 @@ def _run_body(m: Machine, code: Code) -> Value:
 def _too_deep(m: Machine, function: Function) -> bool:
     if len(m.stack) > _MAX_DEPTH:
         return True
+    if function.code.statement not in m.called and function.code.expression is None:
+        return False
     active = [frame for frame in m.stack if frame.function is function]
     # Recursion on an unknown condition would never end by itself.
     return len(active) > _MAX_RECURSION or (len(active) > 1 and active[-1].choices < len(m.choices))

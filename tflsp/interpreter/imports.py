@@ -7,11 +7,11 @@ when one of its names is first used.
 
 from __future__ import annotations
 
+import ast
+import functools
 import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Final
-
-import libcst as cst
 
 from tflsp.interpreter import attributes, library, names, postponing, statements
 from tflsp.interpreter.dispatch import handles
@@ -34,31 +34,31 @@ _MAX_NESTED_MODULES: Final = 60
 _MODELLED: Final = ("tensorflow", "keras", "tf_keras", "tf_slim", "numpy", "absl", "tensorflow_datasets")
 
 
-@handles(cst.Import)
-def run_import(m: Machine, node: cst.Import) -> None:
+@handles(ast.Import)
+def run_import(m: Machine, node: ast.Import) -> None:
     for alias in node.names:
-        dotted = _dotted(alias.name)
+        dotted = alias.name
         top = dotted.partition(".")[0]
         module = _find(m, dotted, 0)
         _touch(m, module)
         if alias.asname is not None:
-            names.store(m, _dotted(alias.asname.name), module)
+            names.store(m, alias.asname, module)
         else:
             names.store(m, top, module if top == dotted else _find(m, top, 0))
 
 
-@handles(cst.ImportFrom)
-def run_import_from(m: Machine, node: cst.ImportFrom) -> None:
-    dotted, level = _dotted(node.module) if node.module else "", len(node.relative)
+@handles(ast.ImportFrom)
+def run_import_from(m: Machine, node: ast.ImportFrom) -> None:
+    dotted, level = node.module or "", node.level
     if dotted == "__future__":
         return
     source = _find(m, dotted, level)
     _touch(m, source)
-    if isinstance(node.names, cst.ImportStar):
+    if node.names[0].name == "*":
         _import_all(m, source)
         return
     for alias in node.names:
-        name = _dotted(alias.name)
+        name = alias.name
         if isinstance(source, Module):
             value = _from_module(m, source, name)
         elif isinstance(source, Library):
@@ -67,7 +67,7 @@ def run_import_from(m: Machine, node: cst.ImportFrom) -> None:
         else:
             value = UNKNOWN
         _touch(m, value)
-        names.store(m, _dotted(alias.asname.name) if alias.asname else name, value)
+        names.store(m, alias.asname or name, value)
 
 
 def settle(m: Machine, scope: Scope, name: str) -> Value:
@@ -140,7 +140,7 @@ def load(m: Machine, module: Module, late: bool = True) -> None:
 def run_top_level(m: Machine, module: Module, body: Sequence[Statement], stop_at_raise: bool = False) -> None:
     file = module.file
     assert file is not None
-    m.dialect.read(file.text)
+    m.dialect.read(file)
     module.comments = file.comments()
     module.names["__name__"] = module.name
     if file.cells is None:
@@ -202,25 +202,24 @@ def _open_registries(m: Machine, values: Iterable[Value]) -> None:
             m.journal.forget(value)
 
 
-def _dotted(node: cst.BaseExpression) -> str:
-    if isinstance(node, cst.Attribute):
-        return f"{_dotted(node.value)}.{node.attr.value}"
-    return node.value if isinstance(node, cst.Name) else ""
-
-
 def _find(m: Machine, dotted: str, level: int) -> Value:
-    outside = None
-    if level == 0:
-        outside = Library("")
-        for part in dotted.split("."):
-            outside = registry.member_of(outside.name, outside.version, part)
-        if dotted.partition(".")[0] in _MODELLED and outside.name in registry.namespaces():
-            return outside
+    outside, wins = (None, False) if level else _installed(dotted)
+    if wins:
+        return outside
     path = m.resolver.find(dotted, m.frame.module.path, level, m.import_path)
     # A plain folder called `data` or `keras` loses to an installed package, as in Python.
     if path is None or (outside and not path.endswith(".py") and outside.name in registry.namespaces()):
         return outside or UNKNOWN
     return _module_at(m, path, dotted)
+
+
+@functools.lru_cache(maxsize=4096)
+def _installed(dotted: str) -> tuple[Library, bool]:
+    """The library of this name, and whether its model wins over the project's files."""
+    found = Library("")
+    for part in dotted.split("."):
+        found = registry.member_of(found.name, found.version, part)
+    return found, dotted.partition(".")[0] in _MODELLED and found.name in registry.namespaces()
 
 
 def _module_at(m: Machine, path: str, name: str) -> Module:

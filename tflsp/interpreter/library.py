@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Final
 from tflsp.facts import Conflict, Gap
 from tflsp.interpreter import budget, intrinsics
 from tflsp.interpreter.frames import OutOfSteps
-from tflsp.interpreter.signatures import MORE, MORE_KEYWORDS
+from tflsp.interpreter.signatures import MORE, MORE_KEYWORDS, position_of_more
 from tflsp.ops import registry
 from tflsp.ops.convert import leaves, native
 from tflsp.ops.errors import Mismatch, NotModelled, Raised
@@ -93,7 +93,7 @@ def call_op(
 
 
 def _bind(op: Op, args: tuple[Value, ...], kwargs: dict[str, Value]) -> tuple[list[Value], dict[str, Value]]:
-    if MORE_KEYWORDS in kwargs or id(MORE) in map(id, args):
+    if MORE_KEYWORDS in kwargs or position_of_more(args) is not None:
         if not op.takes_unknown_arguments:
             raise NotModelled
         args = tuple(value for value in args if value is not MORE)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Final
-
-import libcst as cst
 
 from tflsp.interpreter import assignment, branches, budget, expressions, functions, protocols, statements
 from tflsp.interpreter.dispatch import handles
@@ -60,16 +59,16 @@ def _catching(m: Machine, body: Path) -> Signal | None:
     return signal
 
 
-def _enter(m: Machine, items: Sequence[cst.WithItem], body: Path) -> Signal | None:
+def _enter(m: Machine, items: Sequence[ast.withitem], body: Path) -> Signal | None:
     if not items:
         return body()
     item = items[0]
-    manager = expressions.evaluate(m, item.item)
-    m.node = item.item
+    manager = expressions.evaluate(m, item.context_expr)
+    m.node = item.context_expr
 
     def inside(value: Value) -> Signal | None:
-        if item.asname is not None:
-            assignment.assign(m, item.asname.name, UNKNOWN if value is MISSING else value)
+        if item.optional_vars is not None:
+            assignment.assign(m, item.optional_vars, UNKNOWN if value is MISSING else value)
         return _enter(m, items[1:], body)
 
     if isinstance(manager, GeneratorManager):

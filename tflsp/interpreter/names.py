@@ -22,7 +22,6 @@ _BUILTINS: Final[dict[str, Value]] = {
     "reduce": Library("functools.reduce"),
     "Ellipsis": ...,
 }
-CONSTANTS: Final[dict[str, Value]] = {"True": True, "False": False, "None": None}
 
 
 def load(m: Machine, name: str) -> Value:
@@ -34,8 +33,6 @@ def load(m: Machine, name: str) -> Value:
                 value = imports.settle(m, scope, name)
             return UNKNOWN if getattr(value, "lost", False) else value
         scope = scope.parent
-    if name in CONSTANTS:
-        return CONSTANTS[name]
     value = starred(m, m.frame.module, name)
     return _BUILTINS.get(name, UNKNOWN) if value is MISSING else value
 

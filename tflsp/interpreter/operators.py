@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import re
 from typing import TYPE_CHECKING, Final
-
-import libcst as cst
 
 from tflsp.facts import FailedLookup
 from tflsp.interpreter import attributes, calls, protocols
@@ -30,36 +29,33 @@ from tflsp.values import (
 if TYPE_CHECKING:
     from tflsp.interpreter.machine import Machine
 
-_ARITHMETIC: Final = {
-    "Add": "add",
-    "Subtract": "sub",
-    "Multiply": "mul",
-    "Divide": "truediv",
-    "FloorDivide": "floordiv",
-    "Modulo": "mod",
-    "Power": "pow",
-    "MatrixMultiply": "matmul",
-    "LeftShift": "lshift",
-    "RightShift": "rshift",
-    "BitAnd": "and",
-    "BitOr": "or",
-    "BitXor": "xor",
-}
 NAMES: Final[dict[type, str]] = {
-    **{getattr(cst, kind + form): name for kind, name in _ARITHMETIC.items() for form in ("", "Assign")},
-    cst.Minus: "neg",
-    cst.Plus: "pos",
-    cst.BitInvert: "invert",
-    cst.Equal: "eq",
-    cst.NotEqual: "ne",
-    cst.LessThan: "lt",
-    cst.LessThanEqual: "le",
-    cst.GreaterThan: "gt",
-    cst.GreaterThanEqual: "ge",
-    cst.In: "in",
-    cst.NotIn: "not in",
-    cst.Is: "is",
-    cst.IsNot: "is not",
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Invert: "invert",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.In: "in",
+    ast.NotIn: "not in",
+    ast.Is: "is",
+    ast.IsNot: "is not",
 }
 _MIRRORED: Final = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 

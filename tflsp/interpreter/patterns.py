@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
-
-import libcst as cst
 
 from tflsp.interpreter import branches, expressions, names, operators, protocols, statements
 from tflsp.interpreter.dispatch import handles
@@ -45,34 +44,33 @@ def _run_cases(m: Machine, subject: Value, cases: Sequence[Statement]) -> Signal
     return None
 
 
-def _matches(m: Machine, pattern: cst.CSTNode, subject: Value) -> bool | None:
+def _matches(m: Machine, pattern: ast.pattern, subject: Value) -> bool | None:
     match pattern:
-        case cst.MatchValue() | cst.MatchSingleton():
-            operator = "eq" if isinstance(pattern, cst.MatchValue) else "is"
-            expected = expressions.evaluate(m, pattern.value)
-            return protocols.truth(m, operators.compare(m, operator, subject, expected))
-        case cst.MatchOr():
-            verdicts = [_matches(m, option.pattern, subject) for option in pattern.patterns]
+        case ast.MatchValue():
+            return protocols.truth(
+                m, operators.compare(m, "eq", subject, expressions.evaluate(m, pattern.value))
+            )
+        case ast.MatchSingleton():
+            return protocols.truth(m, operators.compare(m, "is", subject, pattern.value))
+        case ast.MatchOr():
+            verdicts = [_matches(m, option, subject) for option in pattern.patterns]
             return True if True in verdicts else None if None in verdicts else False
-        case cst.MatchAs():
+        case ast.MatchAs():
             holds = True if pattern.pattern is None else _matches(m, pattern.pattern, subject)
             if holds is not False and pattern.name is not None:
-                names.store(m, pattern.name.value, subject)
+                names.store(m, pattern.name, subject)
             return holds
-        case cst.MatchList() | cst.MatchTuple() if (items := as_items(subject)) is not None:
-            parts = [part.value for part in pattern.patterns if isinstance(part, cst.MatchSequenceElement)]
-            if len(parts) == len(pattern.patterns):
+        case ast.MatchSequence(patterns=parts) if (items := as_items(subject)) is not None:
+            if not any(isinstance(part, ast.MatchStar) for part in parts):
                 if len(parts) != len(items):
                     return False
                 verdicts = [_matches(m, part, item) for part, item in zip(parts, items, strict=True)]
                 return False if False in verdicts else None if None in verdicts else True
-    _bind_captures(m, pattern)
+    for node in ast.walk(pattern):
+        if (
+            name := node.name
+            if isinstance(node, ast.MatchAs | ast.MatchStar)
+            else getattr(node, "rest", None)
+        ):
+            names.store(m, name, UNKNOWN)
     return None
-
-
-def _bind_captures(m: Machine, node: cst.CSTNode) -> None:
-    name = node.name if isinstance(node, (cst.MatchAs, cst.MatchStar)) else getattr(node, "rest", None)
-    if name is not None:
-        names.store(m, name.value, UNKNOWN)
-    for child in node.children:
-        _bind_captures(m, child)

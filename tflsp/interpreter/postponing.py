@@ -10,6 +10,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from tflsp.interpreter.frames import Deferred, Module
+from tflsp.source.text import identifier
 from tflsp.values import UNKNOWN
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ def _names(statement: Statement) -> tuple[str, ...]:
         return (statement.name,)
     if statement.kind == "simple":
         assigned = _ASSIGNED.match(text)
-        return (assigned[1],) if assigned and ";" not in text and not _EFFECT.search(text) else ()
+        return (identifier(assigned[1]),) if assigned and ";" not in text and not _EFFECT.search(text) else ()
     imported = _IMPORTED.match(text) if statement.kind == "import" else None
     words = (alias.split() for alias in imported[1].split(",")) if imported else ()
-    return tuple(alias[-1].partition(".")[0] for alias in words if alias)
+    return tuple(identifier(alias[-1].partition(".")[0]) for alias in words if alias)

@@ -37,6 +37,8 @@ def special(m: Machine, value: Value, name: str, *args: Value) -> Value:
 def truth(m: Machine, value: Value) -> bool | None:
     if value is UNKNOWN:
         return None
+    if type(value) is bool:
+        return value
     match value:
         case None | int() | float() | str() | bytes() | tuple() | range():
             return bool(value)

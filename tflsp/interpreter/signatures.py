@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final
-
-import libcst as cst
 
 from tflsp.source.literals import mask
 from tflsp.values import UNKNOWN, PyDict, Value
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 
 _YIELD: Final = re.compile(r"\byield\b")
 _CHANGE: Final = re.compile(r"(\w+)(?:[\w.]*\.\w+\(|[.\[][^=(]*=(?!=))")
+_MAY_FILL: Final = re.compile(r"\.(?:append|extend|insert|update)\(|\] *[-+*/]?=")
 _FILLS: Final = re.compile(
     r"(?<![\w.])(\w+)(?:\[.*\])?\.(?:append|extend|insert|update)\(|^(\w+)\[.*\] *[-+*/]?=(?!=)"
 )
@@ -32,44 +32,74 @@ MORE: Final = Spread()
 MORE_KEYWORDS: Final = "**"
 
 
+class Parameters:
+    """Those of a `def` or `lambda`. A header that is broken has none, and accepts no call."""
+
+    __slots__ = ("defaults", "is_broken", "named", "options", "positional", "rest")
+
+    def __init__(self, header: ast.FunctionDef | ast.Lambda | None) -> None:
+        given = header.args if header else ast.arguments([], [], None, [], [], None, [])
+        self.is_broken = header is None
+        self.positional = [parameter.arg for parameter in given.posonlyargs + given.args]
+        self.named = self.positional + [parameter.arg for parameter in given.kwonlyargs]
+        # The names of `*args` and `**kwargs`.
+        self.rest = given.vararg.arg if given.vararg else None
+        self.options = given.kwarg.arg if given.kwarg else None
+        defaults = [*given.defaults, *given.kw_defaults]
+        pairs = zip(self.named[len(self.named) - len(defaults) :], defaults, strict=True)
+        self.defaults = {name: default for name, default in pairs if default is not None}
+
+    def bind(
+        self, args: tuple[Value, ...], kwargs: dict[str, Value], defaults: dict[str, Value]
+    ) -> dict[str, Value] | None:
+        """The function's first names; None if Python would reject the call."""
+        positional, named = self.positional, self.named
+        spread = position_of_more(args)
+        given = args if spread is None else args[:spread]
+        if self.is_broken or (len(given) > len(positional) and self.rest is None):
+            return None
+        bound = dict(zip(positional, given))  # noqa: B905 (the keyword is slow)
+        extra = {}
+        for name, value in kwargs.items():
+            if name in named and name not in bound:
+                bound[name] = value
+            elif name != MORE_KEYWORDS:
+                extra[name] = value
+        if extra and self.options is None:
+            return None
+        for name in named if len(bound) < len(named) else ():
+            if name not in bound:
+                if MORE_KEYWORDS in kwargs or (spread is not None and name in positional):
+                    bound[name] = UNKNOWN
+                elif name in defaults:
+                    bound[name] = defaults[name]
+                else:
+                    return None
+        if self.rest is not None:
+            bound[self.rest] = given[len(positional) :] if spread is None else UNKNOWN
+        if self.options is not None:
+            bound[self.options] = PyDict(extra, MORE_KEYWORDS in kwargs)
+        return bound
+
+
+def position_of_more(args: tuple[Value, ...]) -> int | None:
+    for value in args:
+        if value is MORE:
+            return next(index for index, each in enumerate(args) if each is MORE)
+    return None
+
+
 class Code:
     """What is fixed about a `def` or `lambda`. Its header is parsed on the first call."""
 
-    def __init__(self, statement: Statement, expression: cst.Lambda | None = None) -> None:
+    def __init__(self, statement: Statement, expression: ast.Lambda | None = None) -> None:
         self.statement = statement
         self.expression = expression
+        self.has_live_defaults = expression is not None or _LIVE_DEFAULT.search(statement.text) is not None
 
     @functools.cached_property
-    def params(self) -> cst.Parameters | None:
-        node = self.expression or self.statement.node
-        return node and node.params
-
-    @functools.cached_property
-    def positional(self) -> tuple[str, ...]:
-        params = self.params
-        return () if params is None else tuple(p.name.value for p in (*params.posonly_params, *params.params))
-
-    @functools.cached_property
-    def named(self) -> tuple[str, ...]:
-        keyword_only = () if self.params is None else self.params.kwonly_params
-        return (*self.positional, *(param.name.value for param in keyword_only))
-
-    @functools.cached_property
-    def variadic(self) -> tuple[str | None, str | None]:
-        """The names of `*args` and `**kwargs`."""
-        stars = (None, None) if self.params is None else (self.params.star_arg, self.params.star_kwarg)
-        rest, options = (star.name.value if isinstance(star, cst.Param) else None for star in stars)
-        return rest, options
-
-    @functools.cached_property
-    def defaults(self) -> tuple[tuple[str, cst.BaseExpression], ...]:
-        params = self.params
-        every = () if params is None else (*params.posonly_params, *params.params, *params.kwonly_params)
-        return tuple((param.name.value, param.default) for param in every if param.default is not None)
-
-    @functools.cached_property
-    def has_live_defaults(self) -> bool:
-        return self.expression is not None or _LIVE_DEFAULT.search(self.statement.text) is not None
+    def parameters(self) -> Parameters:
+        return Parameters(self.expression or self.statement.node)
 
     @functools.cached_property
     def is_generator(self) -> bool:
@@ -78,7 +108,7 @@ class Code:
     @functools.cached_property
     def length(self) -> int:
         """The number of its statements."""
-        return 1 if self.expression else sum(part.kind != "doc" for part in self.statement.walk()) - 1
+        return 1 if self.expression else len([0 for part in self.statement.walk() if part.kind != "doc"]) - 1
 
     @functools.cached_property
     def reach(self) -> tuple[frozenset[str], frozenset[str]]:
@@ -92,40 +122,8 @@ class Code:
     def fills(self) -> frozenset[str]:
         """Judging by its text: the names of the lists and dictionaries that it adds to."""
         parts = (self.statement,) if self.expression else self.statement.walk()
-        return frozenset("".join(found) for part in parts for found in _FILLS.findall(part.text))
-
-    def bind(
-        self, args: tuple[Value, ...], kwargs: dict[str, Value], defaults: dict[str, Value]
-    ) -> dict[str, Value] | None:
-        """The function's first names; None if Python would reject the call."""
-        positional = self.positional
-        rest, options = self.variadic
-        spread = list(map(id, args)).index(id(MORE)) if id(MORE) in map(id, args) else None
-        given = args if spread is None else args[:spread]
-        if self.params is None or (len(given) > len(positional) and rest is None):
-            return None
-        bound = dict(zip(positional, given, strict=False))
-        extra = {}
-        for name, value in kwargs.items():
-            if name in self.named and name not in bound:
-                bound[name] = value
-            elif name != MORE_KEYWORDS:
-                extra[name] = value
-        if extra and options is None:
-            return None
-        for name in self.named:
-            if name not in bound:
-                if MORE_KEYWORDS in kwargs or (spread is not None and name in positional):
-                    bound[name] = UNKNOWN
-                elif name in defaults:
-                    bound[name] = defaults[name]
-                else:
-                    return None
-        if rest is not None:
-            bound[rest] = given[len(positional) :] if spread is None else UNKNOWN
-        if options is not None:
-            bound[options] = PyDict(extra, MORE_KEYWORDS in kwargs)
-        return bound
+        texts = (part.text for part in parts if part.kind != "doc" and _MAY_FILL.search(part.text))
+        return frozenset("".join(found) for text in texts for found in _FILLS.findall(text))
 
 
 def _yields(body: Sequence[Statement]) -> bool:

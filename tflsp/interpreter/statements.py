@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Final
-
-import libcst as cst
 
 from tflsp.interpreter import (
     budget,
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
 
 _CELL_BREAK: Final = re.compile(r"# ?(?:In ?\[|%%)")
-# Parsing is the largest cost, and these lines hold nothing to follow: a raise, and a log line without calls.
+# These lines hold nothing to follow, and are not even parsed: a raise, and a log line without calls.
 _UNPARSED: Final = re.compile(
     r"raise (?P<error>[A-Z]\w*)\(|(?:print|(?:[\w.]+\.)?logg(?:ing|er)\.(?:debug|info|warn|warning|error))"
     r"""\((?:\s*"[^"\\]*"|\s*'[^'\\]*')+(?:\s*[,%]\s*\w+)*\)\Z"""
@@ -92,8 +91,8 @@ def _run_simple(m: Machine, statement: Statement) -> Signal | None:
     return None
 
 
-@handles(cst.Expr)
-def _run_expression(m: Machine, node: cst.Expr) -> None:
+@handles(ast.Expr)
+def _run_expression(m: Machine, node: ast.Expr) -> None:
     m.discarded = node.value
     m.last_call = None
     expressions.evaluate(m, node.value)
@@ -121,18 +120,18 @@ def _is_shown(statement: Statement) -> bool:
     return not after or not cell or after[0] != cell[0]
 
 
-@handles(cst.Return)
-def _run_return(m: Machine, node: cst.Return) -> Signal:
+@handles(ast.Return)
+def _run_return(m: Machine, node: ast.Return) -> Signal:
     m.frame.result = node.value and expressions.evaluate(m, node.value)
     return Signal.RETURN
 
 
-@handles(cst.Global, cst.Nonlocal)
-def _run_declaration(m: Machine, node: cst.Global | cst.Nonlocal) -> None:
-    for item in node.names:
-        names.redirect(m, item.name.value, type(node) is cst.Global)
+@handles(ast.Global, ast.Nonlocal)
+def _run_declaration(m: Machine, node: ast.Global | ast.Nonlocal) -> None:
+    for name in node.names:
+        names.redirect(m, name, type(node) is ast.Global)
 
 
-@handles(cst.Break, cst.Continue)
-def _run_jump(m: Machine, node: cst.Break | cst.Continue) -> Signal:
-    return Signal.BREAK if type(node) is cst.Break else Signal.CONTINUE
+@handles(ast.Break, ast.Continue)
+def _run_jump(m: Machine, node: ast.Break | ast.Continue) -> Signal:
+    return Signal.BREAK if type(node) is ast.Break else Signal.CONTINUE

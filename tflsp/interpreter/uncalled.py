@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import re
+import string
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Final
@@ -24,8 +26,9 @@ _CHANGES: Final = rf"(?:\.(?:{_MUTATORS})\(|(?:\.\w+|\[.*\])+ *[-+*/]?=(?!=))"
 _NO_SIZE: Final = re.compile(r"stride|rate|axis|group|multiplier")
 # Decorators that pass arguments in place of the defaults.
 _SUPPLIES: Final = re.compile(r"[pP]aramet|combinations|\bgin\.|\bclick\.|\bgiven\(")
+_HOLDERS: Final = (PyList, PyDict, Instance)
 _SKIPS: Final = re.compile(r"\bskip\(")
-_WORD: Final = re.compile(r"\w+")
+_PUNCTUATION: Final = dict.fromkeys(map(ord, string.punctuation.replace("_", "")), " ")
 _BOUND: Final = re.compile(r"(?:for )?((?:[\w.]+ *, *)*[\w.]+)(?: *(?::[^=\n]*)?[-+*/]*=(?!=)| in )")
 _CHANGED: Final = re.compile(rf"(\w+(?:\.\w+)?){_CHANGES}")
 
@@ -38,8 +41,10 @@ def run_uncalled(m: Machine, module: Module, called: frozenset[int]) -> None:
     _blur(m, module, module.file.body, "")
     m.runs_uncalled = True
     # Those that the file itself mentions come last: by then a caller has most likely run them.
-    mentions = Counter(_WORD.findall(module.file.text))
-    pending.sort(key=lambda line: mentions[line.name] > 1)
+    if len(pending) > 1:
+        wanted = {line.name for line in pending}
+        mentions = Counter(filter(wanted.__contains__, module.file.text.translate(_PUNCTUATION).split()))
+        pending.sort(key=lambda line: mentions[line.name] > 1)
     for line in pending:
         if _is_wanted(m, line, called):
             run = _run_class if line.kind == "class" else _run_function
@@ -86,10 +91,14 @@ def _unknown_arguments(function: Function, skip: int) -> dict[str, Value]:
     supplied = any(_SUPPLIES.search(line.text) for line in code.statement.decorators)
     optional = {
         name
-        for name, default in (() if supplied else code.defaults)
-        if getattr(default, "value", None) not in ("0", "1") or _NO_SIZE.search(name)
+        for name, default in (() if supplied else code.parameters.defaults.items())
+        if not _is_zero_or_one(default) or _NO_SIZE.search(name)
     }
-    return {name: UNKNOWN for name in code.named[skip:] if name not in optional}
+    return {name: UNKNOWN for name in code.parameters.named[skip:] if name not in optional}
+
+
+def _is_zero_or_one(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and type(node.value) is int and node.value in (0, 1)
 
 
 def _run_function(m: Machine, module: Module, line: Statement, called: frozenset[int]) -> None:
@@ -144,18 +153,21 @@ def _blur(m: Machine, space: Namespace, body: Sequence[Statement], prefix: str) 
     """Nothing says when these functions run, so give up the names that differ from time to time."""
     bound: Counter[str] = Counter()
     changed: set[str] = set()
+    holders = tuple(prefix + name for name, value in space.names.items() if isinstance(value, _HOLDERS))
     for top in body:
         inside = top.kind in ("def", "class")
+        binds, changes = bool(prefix) or not inside, inside and top.name != "__init__"
         for line in top.walk():
             text = line.text
             if text.startswith("global "):
                 bound.update(2 * re.findall(r"\w+", text))
-            elif (prefix or not inside) and (targets := _BOUND.match(text)):
-                bound.update(name.strip() for name in targets[1].split(","))
-            if inside and top.name != "__init__" and (change := _CHANGED.match(text)):
+            elif binds and prefix in text and (targets := _BOUND.match(text)):
+                for name in targets[1].split(","):
+                    bound[name.strip()] += 1
+            if changes and text.startswith(holders) and (change := _CHANGED.match(text)):
                 changed.add(change[1] if prefix else change[1].partition(".")[0])
     for name, value in tuple(space.names.items()):
-        if bound[prefix + name] > 1 and not isinstance(value, (Library, Module, Deferred)):
+        if bound.get(prefix + name, 0) > 1 and not isinstance(value, (Library, Module, Deferred)):
             m.journal.bind(space, name, UNKNOWN)
-        elif prefix + name in changed and isinstance(value, (PyList, PyDict, Instance)):
+        elif prefix + name in changed and isinstance(value, _HOLDERS):
             m.journal.forget(value)

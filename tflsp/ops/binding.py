@@ -78,7 +78,8 @@ class Signature:
         parameters = list(inspect.signature(model).parameters.values())
         self.takes_context = bool(parameters) and parameters[0].name == "ctx"
         scope = getattr(model, "func", model).__globals__
-        self._positional: list[tuple[str, _Converter | None]] = []
+        self._positional: dict[str, int] = {}
+        self._converted: list[tuple[int, _Converter]] = []
         self._named: dict[str, _Converter | None] = {}
         self._required: list[tuple[int, str]] = []
         self._rest: Value = MISSING
@@ -98,7 +99,9 @@ class Signature:
             if parameter.default is parameter.empty:
                 self._required.append((1 << 30 if keyword_only else len(self._positional), parameter.name))
             if not keyword_only:
-                self._positional.append((parameter.name, converter))
+                if converter is not None:
+                    self._converted.append((len(self._positional), converter))
+                self._positional[parameter.name] = len(self._positional)
             if parameter.kind is not parameter.POSITIONAL_ONLY:
                 self._named[parameter.name] = converter
 
@@ -106,25 +109,29 @@ class Signature:
         self, args: tuple[Value, ...], kwargs: Mapping[str, Value]
     ) -> tuple[list[Value], dict[str, Value]]:
         """The converted arguments. Raises NotModelled if they do not fit."""
-        count = len(args)
-        if count > len(self._positional) and self._rest is MISSING:
+        count, room = len(args), len(self._positional)
+        if count > room and self._rest is MISSING:
             raise NotModelled
         for position, name in self._required:
             if position >= count and name not in kwargs:
                 raise NotModelled
         positional = list(args)
-        for index, (name, converter) in enumerate(self._positional[:count]):
-            if name in kwargs and name in self._named:
+        for index, converter in self._converted:
+            if index >= count:
+                break
+            if (value := converter(args[index])) is MISSING:
                 raise NotModelled
-            if converter is not None:
-                positional[index] = _convert(converter, args[index])
-        if self._rest is not None:
-            for index in range(len(self._positional), count):
-                positional[index] = _convert(self._rest, args[index])
+            positional[index] = value
+        if count > room and self._rest is not None:
+            positional[room:] = [_convert(self._rest, value) for value in args[room:]]
         named = {}
         for name, value in kwargs.items():
-            if name in self._named or self._options is not MISSING:
-                named[name] = _convert(self._named.get(name, self._options), value)
+            if name in self._named:
+                if self._positional.get(name, count) < count:
+                    raise NotModelled
+                named[name] = _convert(self._named[name], value)
+            elif self._options is not MISSING:
+                named[name] = _convert(self._options, value)
             elif name != "name":
                 raise NotModelled
         return positional, named

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from tflsp.values import Journal, Mutable, PyList, Site, Value
@@ -35,7 +36,8 @@ class Loop:
         self.item: Value = None
 
 
-class Choice(NamedTuple):
+@dataclass(slots=True)
+class Choice:
     """A branch that was taken without knowing its condition."""
 
     frame: object

@@ -6,7 +6,8 @@ import functools
 import importlib
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Final, Literal, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, Final, Literal, TypeVar
 
 from tflsp.ops.binding import Signature
 from tflsp.values import Library, Tensor, Value
@@ -49,7 +50,8 @@ class Op:
         )
 
 
-class Call(NamedTuple):
+@dataclass(slots=True)
+class Call:
     """A finished call of an op, as hooks see it. For a method, `args` starts with the receiver."""
 
     op: Op

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 _DATA_FACTS: Final = (RecordsParsed, EmptyPattern)
 # About 700 MiB. Past it, a full collection frees the files and runs that are done with.
 _MOST_BLOCKS: Final = 8_000_000
+# Counting the blocks takes as long as a small job.
+_JOBS_PER_COUNT: Final = 16
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Replay:
 
 
 def warm_up() -> None:
-    """Run a program of one line, which brings in libcst, the ops and the rules."""
+    """Run a program of one line, which brings in the ops and the rules."""
     root = os.path.abspath(os.path.join(os.sep, "tflsp-warm-up"))
     path = os.path.join(root, "main.py")
     sources = Sources(Disk({path: "size = 0\n"}))
@@ -54,11 +56,13 @@ class Runner:
         self._config = config
         self._sources = sources
         self._most_blocks = _MOST_BLOCKS
+        self._jobs = 0
         self._resolver = Resolver(sources.disk, config.roots)
 
     def do(self, job: Job) -> tuple[Answer, Reads]:
         """The answer and what it rests on. Unless strict, a failure of tflsp's own costs only this job."""
-        if sys.getallocatedblocks() > self._most_blocks:
+        self._jobs += 1
+        if self._jobs % _JOBS_PER_COUNT == 0 and sys.getallocatedblocks() > self._most_blocks:
             gc.collect()
             self._most_blocks = max(_MOST_BLOCKS, sys.getallocatedblocks() * 5 // 4)
         with self._sources.disk.recording() as reads:
@@ -69,7 +73,7 @@ class Runner:
                 return Survey(faults=faults) if isinstance(job, SurveyJob) else Report(faults=faults), reads
 
     def replay(self, entry: EntryPoint, shapes: bool = False, trace: bool = False) -> Replay:
-        # These bring in libcst and the ops, which a survey does not need.
+        # These bring in the ops, which a survey does not need.
         from tflsp.interpreter.entry import Options
         from tflsp.interpreter.run import run_entry
         from tflsp.project.entering import interpreter_entry

@@ -51,10 +51,10 @@ class Disk:
 
     def kind(self, path: str) -> Kind | None:
         """Anything that exists and is not a folder is a "file"."""
-        return cast(Kind | None, self._observe("kind", path)[0])
+        return cast("Kind | None", self._observe("kind", path)[0])
 
     def listdir(self, path: str) -> tuple[str, ...] | None:
-        return cast(tuple[str, ...] | None, self._observe("listdir", path)[0])
+        return cast("tuple[str, ...] | None", self._observe("listdir", path)[0])
 
     def glob(self, pattern: str, recursive: bool = False) -> tuple[str, ...] | None:
         """The sorted matches, or None if a folder cannot be listed or there is too much to search.

@@ -1,22 +1,23 @@
 """A whole file as one syntax tree with offsets, for the code that edits it or cuts from it.
 
-Analysis parses single statements with libcst. Edits need parents, scopes and ranges across statements,
-which `ast` gives at a fraction of the cost. Python 2 lines are repaired first, and offsets mapped back.
+Analysis parses single lines, but edits need parents, scopes and ranges across statements. Lines of Python 2
+and of newer syntax are repaired first, and offsets mapped back.
 """
 
 from __future__ import annotations
 
 import ast
 import re
-import warnings
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Final, TypeAlias
 
-from tflsp.source import python2
+from tflsp.source.parsing import parse_text
+from tflsp.source.positions import node_offsets
 from tflsp.source.python import SourceFile
+from tflsp.source.repairs import Edit, apply_edits, original_offset
 from tflsp.source.text import Span
 
 Scope: TypeAlias = ast.Module | ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Lambda
@@ -118,8 +119,8 @@ class Document:
 
     @cached_property
     def _exact(self) -> dict[tuple[int, int], ast.AST]:
-        # Parents come first, so that an expression wins over the statement that it makes up. The parts of
-        # an f-string claim its whole range before Python 3.12.
+        # Parents come first, so that an expression wins over the statement that it makes up. A part of
+        # an f-string is no expression of its own.
         return {
             where: node
             for node, where in self._ranges.items()
@@ -127,34 +128,25 @@ class Document:
         }
 
     def _parse(self, file: SourceFile) -> ast.Module:
-        repairs = list(self._repairs(file)) if file.is_python2 else []
-        text = python2.apply_edits(self.text, repairs)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            try:
-                tree = ast.parse(text)
-            except (SyntaxError, ValueError, RecursionError):
-                return ast.Module([], [])
-        starts, lines = _line_starts(text), text.split("\n")
-
-        def offset(line: int, column: int) -> int:
-            if not lines[line - 1].isascii():  # `ast` counts bytes
-                column = len(lines[line - 1].encode()[:column].decode(errors="ignore"))
-            return python2.original_offset(starts[line - 1] + column, repairs)
-
+        text, repairs = self.text, []
+        if file.is_python2 or (tree := parse_text(text)) is None:
+            repairs = list(self._repairs(file))
+            tree = parse_text(text := apply_edits(text, repairs))
+        if tree is None:
+            return ast.Module([], [])
         for node in ast.walk(tree):
             self._parents.update(dict.fromkeys(ast.iter_child_nodes(node), node))
-            if isinstance(node, ast.expr | ast.stmt | ast.keyword | ast.arg):
-                end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
-                self._ranges[node] = offset(node.lineno, node.col_offset), end
+        for node, (start, end) in node_offsets(tree, text).items():
+            self._ranges[node] = original_offset(start, repairs), original_offset(end, repairs)
         return tree
 
-    def _repairs(self, file: SourceFile) -> Iterator[python2.Edit]:
+    def _repairs(self, file: SourceFile) -> Iterator[Edit]:
         for statement in file.walk():
-            if python2.may_be_python2(statement.text) and statement.parsed and statement.parsed.is_python2:
+            parsed = statement.parsed
+            # In a file of Python 3, a line of Python 2 is a mistake.
+            if parsed and (file.is_python2 or not parsed.is_python2):
                 at = self._starts[statement.line - 1] + statement.column
-                for start, end, new in python2.repair(statement.text):
-                    yield python2.Edit(at + start, at + end, new)
+                yield from (Edit(at + start, at + end, new) for start, end, new in parsed.edits)
 
 
 def _line_starts(text: str) -> list[int]:

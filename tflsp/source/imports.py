@@ -1,9 +1,10 @@
 """What a file imports, found without parsing it, and which file each import means."""
 
+import functools
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tflsp.source.disk import Disk
@@ -19,6 +20,7 @@ _SEPARATOR = re.compile(r"[;:]")
 # Projects often have a folder or a module with one of these names that is not what `import` finds.
 _INSTALLED = sys.stdlib_module_names | {"tensorflow", "keras", "tf_keras", "tf_slim", "numpy", "absl"}
 _COMMENT = re.compile(r"#[^\n]*|\\")
+_folder_of: Callable[[str], str] = functools.lru_cache(maxsize=1024)(os.path.dirname)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,12 +73,17 @@ class Resolver:
 
         `extra` are folders to search first: the script's own, and additions to `sys.path`.
         """
-        folder = os.path.dirname(importer)
+        folder = _folder_of(importer)
         key = ("import", self._roots, module, folder, level, tuple(extra))
         return self._disk.remember(key, lambda: self._find(module, folder, level, extra))
 
     def submodule(self, package_path: str, name: str) -> str | None:
         """A module in a package, which is given as its `__init__.py` or its folder."""
+        return self._disk.remember(
+            ("submodule", package_path, name), lambda: self._submodule(package_path, name)
+        )
+
+    def _submodule(self, package_path: str, name: str) -> str | None:
         if os.path.basename(package_path) == "__init__.py":
             return self._child(os.path.dirname(package_path), name)
         return None if package_path.endswith(".py") else self._child(package_path, name)

@@ -1,4 +1,4 @@
-"""Measures a logical line before any parser sees it, because libcst crashes on very deep trees."""
+"""Measures a logical line before any parser sees it, because parsers crash on very deep trees."""
 
 import re
 

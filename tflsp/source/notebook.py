@@ -7,7 +7,7 @@ from typing import Any
 
 from tflsp.source.limits import Unreadable
 from tflsp.source.literals import line_end
-from tflsp.source.python2 import UNKNOWN_NAME
+from tflsp.source.repairs import UNKNOWN_NAME
 from tflsp.source.scanner import Scanner
 from tflsp.source.text import normalise_newlines
 

@@ -1,97 +1,108 @@
-"""Has libcst parse one logical line. Importing this module imports libcst."""
+"""Parses one logical line, be it Python 2, the running Python's syntax or newer."""
 
-import re
+import ast
+import symtable
+import warnings
 from collections.abc import Callable
 from typing import Any
 from weakref import WeakValueDictionary
 
-import libcst as cst
-from libcst import native  # type: ignore[attr-defined]
-
-from tflsp.source import python2
+from tflsp.source import newer, python2
 from tflsp.source.positions import Offsets, node_offsets
+from tflsp.source.repairs import Edit, apply_edits, original_offset
 
 _SHALLOW_CHARACTERS = 500
 
-# A header is not a statement on its own: (text before, text after, the way from the result to the node).
-_Frame = tuple[str, str, Callable[[Any], cst.CSTNode]]
-_PLAIN: _Frame = ("", "\n", lambda node: node)
-_HEADER: _Frame = ("", "pass\n", lambda node: node)
+# A header is not a statement on its own: (text before, text after, the way from the module to the node).
+_Frame = tuple[str, str, Callable[[Any], ast.AST]]
+_PLAIN: _Frame = ("", "\n", lambda root: root)
+_HEADER: _Frame = ("", "pass\n", lambda root: root.body[0])
 _FRAMES: dict[str, _Frame] = {
     **dict.fromkeys(("simple", "import", "doc"), _PLAIN),
     **dict.fromkeys(("def", "class", "if", "for", "while", "with"), _HEADER),
-    "elif": ("if _:pass\n", "pass\n", lambda node: node.orelse),
-    "else": ("if _:pass\n", "pass\n", lambda node: node.orelse),
-    "try": ("", "pass\nfinally:pass\n", lambda node: node),
-    "except": ("try:pass\n", "pass\n", lambda node: node.handlers[0]),
-    "finally": ("try:pass\n", "pass\n", lambda node: node.finalbody),
-    "match": ("", "\n case _:pass\n", lambda node: node.subject),
-    "case": ("match _:\n ", "pass\n", lambda node: node.cases[0]),
-    "decorator": ("", "\ndef _():pass\n", lambda node: node.decorators[0].decorator),
+    "elif": ("if _:pass\n", "pass\n", lambda root: root.body[0].orelse[0]),
+    "else": ("if _:pass\n", "pass\n", lambda root: root.body[0]),
+    "try": ("", "pass\nfinally:pass\n", lambda root: root.body[0]),
+    "except": ("try:pass\n", "pass\n", lambda root: root.body[0].handlers[0]),
+    "finally": ("try:pass\n", "pass\n", lambda root: root.body[0]),
+    "match": ("", "\n case _:pass\n", lambda root: root.body[0].subject),
+    "case": ("match _:\n ", "pass\n", lambda root: root.body[0].cases[0]),
+    "decorator": ("", "\ndef _():pass\n", lambda root: root.body[0].decorator_list[0]),
 }
-_EXCEPT_STAR = re.compile(r"except\s*(\*)")
-_PARSER_NOISE = re.compile(r"\A\w+ error: (?:error at \d+:\d+: )?| at byte range \d+\.\.\d+\Z")
+_COMPOUND = frozenset(kind for kind in ast.stmt.__subclasses__() if {"body", "cases"} & set(kind._fields))
+_FILE_NAME = "<tflsp>"
+
+# The parser warns of such things as odd escapes, which are none of our business.
+warnings.filterwarnings("ignore", module=_FILE_NAME)
 
 
 class Parsed:
-    """The tree of one line, shared by all lines with the same text. `node` is None if it is broken."""
+    """The tree of one line, shared by all lines with the same text.
 
-    __slots__ = (
-        "__weakref__",
-        "_edits",
-        "_offsets",
-        "_root",
-        "_source",
-        "_start",
-        "error",
-        "is_python2",
-        "node",
-    )
+    `node` is None if the line cannot be read, and `error` says why if that is the line's own fault.
+    `edits` are what made it readable.
+    """
+
+    __slots__ = ("__weakref__", "_kind", "_offsets", "_text", "edits", "error", "is_python2", "node")
 
     def __init__(self, kind: str, text: str) -> None:
-        self.node: cst.CSTNode | None = None
+        self._kind, self._text = kind, text
+        self._offsets: Offsets | None = None
+        self.node: ast.AST | None = None
+        self.edits: tuple[Edit, ...] = ()
         self.error = ""
         self.is_python2 = False
-        self._offsets: Offsets = {}
-        star = _EXCEPT_STAR.match(text) if kind == "except" else None
-        if python2.is_misread(text) or not self._parse(
-            kind, text, [python2.Edit(*star.span(1), " ")] if star else []
-        ):
-            edits = python2.repair(text)
-            self.is_python2 = bool(edits) and self._parse(kind, text, edits)
+        if python2.is_misread(text) or not self._parse(()):
+            self.is_python2 = self._parse_with(python2.repair(text))
+            if not self.is_python2 and not self._parse_with(newer.repair(text)):
+                from tflsp.source.mistakes import mistake_in  # libcst is slow to import
 
-    def offsets(self, node: cst.CSTNode) -> tuple[int, int] | None:
+                self.error = mistake_in(self._source(()), _FRAMES[kind] is _PLAIN)
+
+    def offsets(self, node: ast.AST) -> tuple[int, int] | None:
         """Where a node of this tree starts and ends in the line's original text."""
-        if not self._offsets:
-            self._offsets = node_offsets(self._root, self._source) if self.node else {}
-        if (found := self._offsets.get(id(node))) is None:
+        if self._offsets is None:
+            self._offsets = node_offsets(self.node, self._source(self.edits)) if self.node else {}
+        if (found := self._offsets.get(node)) is None:
             return None
-        start, end = (python2.original_offset(offset - self._start, self._edits) for offset in found)
+        start, end = (original_offset(offset - len(_FRAMES[self._kind][0]), self.edits) for offset in found)
         return start, end
 
-    def _parse(self, kind: str, text: str, edits: list[python2.Edit]) -> bool:
-        before, after, select = _FRAMES[kind]
-        self._edits = edits
-        self._start = len(before)
-        self._source = before + (python2.apply_edits(text, edits) if edits else text) + after
-        try:
-            self._root: cst.CSTNode = native.parse_statement(self._source)
-        except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, ValueError) as error:
-            self.error = self.error or _describe(error)
+    def _source(self, edits: tuple[Edit, ...]) -> str:
+        before, after, _ = _FRAMES[self._kind]
+        return before + (apply_edits(self._text, edits) if edits else self._text) + after
+
+    def _parse(self, edits: tuple[Edit, ...]) -> bool:
+        frame = _FRAMES[self._kind]
+        root = parse_text(self._source(edits))
+        if root is None or not root.body or (frame is _PLAIN and type(root.body[0]) in _COMPOUND):
             return False
-        except BaseException as error:
-            if isinstance(error, RecursionError) and len(text) < _SHALLOW_CHARACTERS:
-                raise  # the caller's stack is to blame, so the line must not be remembered as broken
-            # A panic in the native parser is not an Exception, and its class cannot be imported.
-            if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
-                raise
-            self.error = "invalid syntax"
-            return False
-        if after == "\n" and not isinstance(self._root, cst.SimpleStatementLine):
-            self.error = "invalid syntax"
-            return False
-        self.node = select(self._root)
+        self.node, self.edits = frame[2](root), edits
         return True
+
+    def _parse_with(self, repairs: list[Edit]) -> bool:
+        return bool(repairs) and self._parse(tuple(repairs))
+
+
+def parse_text(source: str) -> ast.Module | None:
+    """The running Python's tree of a text, or None if it refuses it."""
+    try:
+        return ast.parse(source, _FILE_NAME)
+    except RecursionError:
+        if len(source) < _SHALLOW_CHARACTERS:
+            raise  # the caller's stack is to blame, so the line must not be remembered as broken
+    except (SyntaxError, ValueError, MemoryError):
+        pass
+    return None
+
+
+def is_valid(source: str) -> bool:
+    """Whether the running Python compiles a text. This is quicker than building its tree."""
+    try:
+        symtable.symtable(source, _FILE_NAME, "exec")
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
 
 
 # Weak, so that the lines of a file's earlier versions go with them while someone types.
@@ -102,10 +113,3 @@ def parse_line(kind: str, text: str) -> Parsed:
     if (parsed := _IN_USE.get((kind, text))) is None:
         parsed = _IN_USE[kind, text] = Parsed(kind, text)
     return parsed
-
-
-def _describe(error: Exception) -> str:
-    message = _PARSER_NOISE.sub("", getattr(error, "message", str(error)).partition("\n")[0])
-    if not message or message.startswith("expected one of"):
-        return "invalid syntax"
-    return message[0].lower() + message[1:] if message[1:2].islower() else message

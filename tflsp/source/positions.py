@@ -1,69 +1,51 @@
-"""Finds where each node of one statement is, several times faster than libcst's PositionProvider."""
+"""Finds where each node of a tree is in the text that it was parsed from."""
 
+import ast
 from itertools import accumulate
-from typing import Any
 
-import libcst as cst
-from libcst._nodes.internal import CodegenState
+from tflsp.source.literals import literals, opening_quote
 
-# id(node) -> start and end in the text that was parsed.
-Offsets = dict[int, tuple[int, int]]
+Offsets = dict[ast.AST, tuple[int, int]]
 
 
-class _Recorder(CodegenState):
-    """Notes between which tokens each node lies while libcst writes the statement out again."""
+def node_offsets(root: ast.AST, source: str) -> Offsets:
+    """The start and the end of each node that has a place, parents first."""
+    lines = source.split("\n")
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
 
-    def __init__(self) -> None:
-        super().__init__(default_indent=" ", default_newline="\n")
-        self.ranges: Offsets = {}
-        self._starts: list[int] = []
-        self._cores: list[tuple[cst.CSTNode, int]] = []
+    def offset(line: int, column: int) -> int:
+        line = min(line, len(lines))
+        if not lines[line - 1].isascii():  # `ast` counts bytes
+            column = len(lines[line - 1].encode()[:column].decode(errors="ignore"))
+        return starts[line - 1] + column
 
-    def before_codegen(self, node: cst.CSTNode) -> None:
-        self._starts.append(len(self.tokens))
-
-    def after_codegen(self, node: cst.CSTNode) -> None:
-        self.ranges.setdefault(id(node), (self._starts.pop(), len(self.tokens)))
-        if isinstance(node, cst.Tuple | cst.GeneratorExp) and node.lpar:
-            # As in `ast`, these own their innermost parentheses.
-            self.ranges[id(node)] = (self.ranges[id(node.lpar[-1])][0], self.ranges[id(node.rpar[0])][1])
-
-    def record_syntactic_position(self, node: cst.CSTNode, **_: object) -> Any:
-        """libcst enters this around a node's own text, without its parentheses, comma or whitespace."""
-        self._cores.append((node, len(self.tokens)))
-        return self
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *_: object) -> None:
-        node, start = self._cores.pop()
-        self.ranges[id(node)] = (start, len(self.tokens))
+    found: Offsets = {}
+    formats = set()
+    for node in ast.walk(root):
+        if isinstance(node, ast.expr | ast.stmt | ast.keyword | ast.arg) and node not in found:
+            end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+            found[node] = offset(node.lineno, node.col_offset), end
+        if isinstance(node, ast.FormattedValue):
+            formats.add(node.format_spec)
+        elif isinstance(node, ast.JoinedStr) and node not in formats:
+            found.update(_texts_of(node, source, *found[node]))
+    return found
 
 
-def node_offsets(root: cst.CSTNode, source: str) -> Offsets:
-    """The offsets of the nodes under `root` in the `source` it came from. Empty if it is too deep."""
-    recorder = _Recorder()
-    try:
-        root._codegen(recorder)
-    except RecursionError:
+def _texts_of(string: ast.JoinedStr, source: str, start: int, end: int) -> Offsets:
+    """The plain parts of an f-string, each of which claims all of it before Python 3.12."""
+    code = source[start:end]
+    fields: list[tuple[int, int]] = []
+    quoted = [left for left, _ in literals(code, fields) if code[left] != "#"]
+    if not quoted or len(fields) != sum(isinstance(part, ast.FormattedValue) for part in string.values):
         return {}
-    at = [0, *accumulate(map(len, recorder.tokens))]
-    offsets = {node: (at[first], at[last]) for node, (first, last) in recorder.ranges.items()}
-    written = "".join(recorder.tokens)
-    if written == source:
-        return offsets
-    moved = _align(written, source)
-    return {node: (moved[start], moved[end - 1] + 1) for node, (start, end) in offsets.items() if start < end}
-
-
-def _align(written: str, source: str) -> list[int]:
-    """For each written character its offset in the source: libcst drops some whitespace (`except A :`)."""
-    moved = []
-    position = 0
-    for character in written:
-        if not character.isspace() and (found := source.find(character, position)) >= 0:
-            position = found
-        moved.append(position)
-        position += source.startswith(character, position)
-    return moved
+    first, last = (len(opening_quote(code, quoted[index])) for index in (0, -1))
+    edges = [quoted[0] + first, *(edge for field in fields for edge in field), len(code) - last]
+    found: Offsets = {}
+    index = 0
+    for part in string.values:
+        if isinstance(part, ast.FormattedValue):
+            index += 2
+        else:
+            found[part] = start + edges[index], start + edges[index + 1]
+    return found

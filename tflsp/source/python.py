@@ -1,8 +1,6 @@
 """Python files and notebooks as trees of lazily parsed statements."""
 
-import ast
 import re
-import warnings
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +12,8 @@ from tflsp.source.disk import Disk
 from tflsp.source.limits import Unreadable
 from tflsp.source.literals import literals
 from tflsp.source.notebook import Cell, read_notebook
-from tflsp.source.statements import Statement, build_statements
+from tflsp.source.parsing import is_valid
+from tflsp.source.statements import Statement, build_statements, flattened
 from tflsp.source.text import Span, from_editor
 
 __all__ = ["Problem", "SourceFile", "Sources", "Span", "Statement", "Unreadable", "parse_source"]
@@ -22,7 +21,7 @@ __all__ = ["Problem", "SourceFile", "Sources", "Span", "Statement", "Unreadable"
 # A parsed line takes some kilobytes, so only the files used last are kept.
 _KEPT_CHARACTERS = 3_000_000
 _SHEBANG = re.compile(r"#![^\n]*python([23])")
-_AST_SPEEDUP = 3
+_WHOLE_FILE_SPEEDUP = 3
 _DIRECTIVE = "tflsp:"
 
 
@@ -79,6 +78,10 @@ class SourceFile:
 
     def comments(self) -> dict[int, str]:
         """The comments that hold "tflsp:", from their `#` on, by line."""
+        return self._comments
+
+    @cached_property
+    def _comments(self) -> dict[int, str]:
         found = {}
         for text, line in self._parts:
             counted = 0
@@ -92,7 +95,7 @@ class SourceFile:
     def statement_at(self, line: int) -> Statement | None:
         """The innermost statement whose lines, with its body, include this one."""
         found = None
-        candidates = self.body
+        candidates: Sequence[Statement] = self.body
         while index := bisect_right(candidates, line, key=_first_line):
             statement = candidates[index - 1]
             if line > statement.last_line:
@@ -119,16 +122,16 @@ class SourceFile:
 
     @cached_property
     def _statements(self) -> list[Statement]:
-        return [inner for statement in self.body for inner in statement.walk()]
+        return flattened(self.body, [])
 
     @cached_property
     def _problems(self) -> list[Problem]:
-        """A file has problems if both `ast` and libcst say so. Whichever is cheaper by now is asked first."""
+        """A file has problems if it does as a whole and line by line. The cheaper test by now comes first."""
         statements = self._statements
         unparsed = sum(not statement.is_parsed for statement in statements)
-        if unparsed * _AST_SPEEDUP < len(statements) and not any(map(_error, statements)):
+        if unparsed * _WHOLE_FILE_SPEEDUP < len(statements) and not any(map(_error, statements)):
             return []
-        if all(_is_valid(text) for text, _ in self._parts):
+        if all(is_valid(text) for text, _ in self._parts):
             return []
         return [
             Problem(message, *statement.span()) for statement in statements if (message := _error(statement))
@@ -176,15 +179,4 @@ def _first_line(statement: Statement) -> int:
 
 def _error(statement: Statement) -> str | None:
     parsed = statement.parsed
-    return parsed.error if parsed and parsed.node is None else statement.fault
-
-
-def _is_valid(text: str) -> bool:
-    """Ask the running Python, which is much faster than libcst but knows only its own syntax."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            ast.parse(text)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return False
-    return True
+    return (parsed and parsed.error) or statement.fault

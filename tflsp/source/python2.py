@@ -2,12 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tflsp.source.literals import literals, mask
-
-# Bound nowhere, so the analysis takes it for an unknown value.
-UNKNOWN_NAME = "__tflsp_unknown__"
+from tflsp.source.repairs import UNKNOWN_NAME, Edit, disjoint, flatten
 
 _HINT_AT_START = re.compile(r"(?:print|exec)\b(?!\s*\()|raise [\w.]+\s*,|except\b.*,\s*\w+\s*:", re.S)
 # Each alternative starts with a plain character, which lets the search skip ahead.
@@ -24,35 +21,7 @@ _EXCEPT = re.compile(r"except\b[^,]+(,)\s*([^\W\d][\w.]*)\s*:\Z")
 _PARAMETERS = re.compile(r"\Adef\s+\w+\s*\(|\blambda\b")
 _ITERABLE = re.compile(r"\bin\b(.*?)(?:\b(?:for|if)\b|\Z)", re.S)
 _LOOKAHEAD = 1000
-_BRACKET = re.compile(r"[][(){}]")
 _PYTHON3_ONLY_ESCAPE = re.compile(r"\\(?:u(?![\da-fA-F]{4})|U(?![\da-fA-F]{8})|N(?!\{))")
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    new: str
-
-
-def apply_edits(text: str, edits: list[Edit]) -> str:
-    parts = []
-    done = 0
-    for start, end, new in edits:
-        parts += [text[done:start], new]
-        done = end
-    return "".join(parts) + text[done:]
-
-
-def original_offset(offset: int, edits: list[Edit]) -> int:
-    """Where an offset in the edited text was before the edits."""
-    shift = 0
-    for start, end, new in edits:
-        if offset <= start + shift:
-            break
-        if offset < start + shift + len(new):
-            return start
-        shift += len(new) - (end - start)
-    return offset - shift
 
 
 def may_be_python2(text: str) -> bool:
@@ -68,14 +37,14 @@ def is_python3(text: str) -> bool:
 def is_misread(text: str) -> bool:
     """Whether Python 3 may accept this line of Python 2 but take it to mean something else."""
     if text.startswith("except"):
-        return "," in text and any(_except_edits(_flatten(mask(text))))
+        return "," in text and any(_except_edits(flatten(mask(text))))
     return text.startswith("print") and text[5:].lstrip().startswith(">>")
 
 
 def repair(text: str) -> list[Edit]:
     """The edits, sorted and disjoint, that turn the line's Python 2 into Python 3."""
     code = mask(text)
-    flat = _flatten(code)
+    flat = flatten(code)
     found = [
         *_statement_edits(flat),
         *_except_edits(flat),
@@ -84,29 +53,7 @@ def repair(text: str) -> list[Edit]:
         *_token_edits(code),
         *_string_edits(text),
     ]
-    edits: list[Edit] = []
-    for edit in sorted(found, key=lambda edit: edit[:2]):
-        if not edits or edit.start >= edits[-1].end:
-            edits.append(edit)
-    return edits
-
-
-def _flatten(code: str) -> str:
-    """Hide what is inside brackets. The result stops at a closing bracket that has no partner."""
-    parts = []
-    depth = done = 0
-    for bracket in _BRACKET.finditer(code):
-        if bracket[0] in "([{":
-            depth += 1
-            if depth == 1:
-                parts.append(code[done : bracket.end()])
-                done = bracket.end()
-        elif (depth := depth - 1) == 0:
-            parts.append("_" * (bracket.start() - done))
-            done = bracket.start()
-        elif depth < 0:
-            return "".join(parts) + code[done : bracket.start()]
-    return "".join(parts) + code[done:]
+    return disjoint(found)
 
 
 def _statement_edits(flat: str) -> Iterator[Edit]:
@@ -138,7 +85,7 @@ def _parameter_edits(code: str) -> Iterator[Edit]:
     """`lambda (a, b): ...` takes one argument, and `a` and `b` become parameters of unknown value."""
     for opening in _PARAMETERS.finditer(code):
         start = opening.end()
-        parameters = _flatten(code[start : start + _LOOKAHEAD]).partition(":")[0]
+        parameters = flatten(code[start : start + _LOOKAHEAD]).partition(":")[0]
         names: list[str] = []
         for group in re.finditer(r"(?:\A|,)\s*(\(_+\))", parameters):
             left, right = start + group.start(1), start + group.end(1)
@@ -154,7 +101,7 @@ def _comprehension_edits(code: str) -> Iterator[Edit]:
     """In `[x for x in 1, 2]` the tuple needs parentheses."""
     for loop in re.finditer(r"\bfor\b", code):
         start = loop.end()
-        rest = _flatten(code[start : start + _LOOKAHEAD])
+        rest = flatten(code[start : start + _LOOKAHEAD])
         iterable = _ITERABLE.search(rest)
         if iterable and "," in iterable[1] and code.startswith("]", start + len(rest)):
             left, right = (start + offset for offset in iterable.span(1))

@@ -1,8 +1,8 @@
 """Cuts Python text into logical lines without parsing it. A half-typed line costs only itself."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from tflsp.source.literals import line_end, opening_quote, string_end
 
@@ -27,13 +27,35 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _OPEN_TRIPLE_QUOTE = "this triple-quoted string is never closed"
 
 
-class Line(NamedTuple):
-    """One logical line, from its first token to its last. `colons` are those outside all brackets."""
+def _plain_line() -> re.Pattern[str]:
+    """Takes most lines in one match. What is deep, odd or broken is left to `Scanner.read`."""
+    string = (
+        r"""(?<![fFtT])(?<![fFtT][rR])(?:"""
+        r'''"""(?:[^"\\]++|\\.|"(?!""))*"""|"(?!"")[^"\\\n]*+")'''
+        r"""|'(?!'')[^'\\\n{]*+'"""
+    )
+    brackets = "(?!)"
+    for _ in range(3):
+        inside = rf"""[^][(){{}}'"#\\\n]++|{brackets}|{string}|\n(?!{_STATEMENT.pattern})"""
+        brackets = rf"[(\[{{](?>(?:{inside})*)[)\]}}]"
+    code = rf"""(?>(?:[^][(){{}}'"#\\\n:]++|{brackets}|{string})+)(?::[ \t]*+)?"""
+    return re.compile(rf"(?>(?:[ \t]*+(?:#[^\n]*+)?\n)*)( *+)(?![\s#])({code})(?:#[^\n]*+)?(?=\n)", re.S)
+
+
+_PLAIN_LINE = _plain_line()
+
+
+@dataclass(slots=True)
+class Line:
+    """One logical line, from its first token to its last.
+
+    `colons` are those outside all brackets, though one that ends the line may be missing.
+    """
 
     start: int
     end: int
     indent: str
-    colons: list[int]
+    colons: Sequence[int]
     fault: str | None
 
 
@@ -53,11 +75,17 @@ class Scanner:
         self._unclosed: set[int] = set()
 
     def lines(self) -> Iterator[Line]:
-        position = 0
-        while start := self.start_after(position):
-            line = self.read(*start)
-            yield line
-            position = line_end(self._text, line.end)
+        text, position = self._text, 0
+        while True:
+            if not self._suspect_docstrings and (plain := _PLAIN_LINE.match(text, position)):
+                start, end = plain.span(2)
+                yield Line(start, end, plain[1], (), None)
+                position = plain.end()
+            elif following := self.start_after(position):
+                yield (line := self.read(*following))
+                position = line_end(text, line.end)
+            else:
+                return
 
     def start_after(self, position: int) -> tuple[int, str] | None:
         """The offset and the indentation of the next line that is not blank or a comment."""

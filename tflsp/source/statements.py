@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from tflsp.source.limits import MAX_BLOCK_DEPTH, MAX_BRACKET_DEPTH, Unreadable
 from tflsp.source.literals import mask, string_end
 from tflsp.source.nesting import check_nesting
+from tflsp.source.parsing import Parsed, parse_line
 from tflsp.source.scanner import Line, scan
-from tflsp.source.text import Span, span_between
+from tflsp.source.text import Span, identifier, span_between
 
 if TYPE_CHECKING:
-    import libcst as cst
+    import ast
 
-    from tflsp.source.parsing import Parsed
     from tflsp.source.python import SourceFile
 
 _OPENING = re.compile(
@@ -70,9 +70,10 @@ class Statement:
         self.column = column
         self.end_line = self.last_line = line + text.count("\n")
         self.name = ""
-        self.decorators: list[Statement] = []
-        self.body: list[Statement] = []
-        self.clauses: list[Statement] = []
+        # Most have none of these, and empty lists would be most of a file's objects.
+        self.decorators: Sequence[Statement] = ()
+        self.body: Sequence[Statement] = ()
+        self.clauses: Sequence[Statement] = ()
         self.fault: str | None = None
         self.is_broken = False
         self._parsed: Parsed | None = None
@@ -90,38 +91,49 @@ class Statement:
     def parsed(self) -> Parsed | None:
         """None for a line that is too broken to be given to the parser."""
         if self._parsed is None and not self.is_broken:
-            from tflsp.source.parsing import parse_line  # libcst is slow to import
-
             self._parsed = parse_line(self.kind, self.text)
         return self._parsed
 
     @property
     def node(self) -> Any:
-        """The libcst node, whose type follows from `kind`, or None if the line is broken.
+        """The `ast` node, whose type follows from `kind`, or None if the line cannot be read.
 
-        A header gives its compound statement or clause with a dummy body, except that "match" gives
-        its subject and "decorator" its expression.
+        A simple line gives a module. A header gives its compound statement or clause with a dummy body,
+        except that "match" gives its subject and "decorator" its expression.
         """
         parsed = self._parsed or self.parsed
-        return parsed and parsed.node
+        return None if parsed is None else parsed.node
 
-    def span(self, node: cst.CSTNode | None = None) -> Span:
+    def span(self, node: ast.AST | None = None) -> Span:
         """Where a node inside `self.node` is in the file. Without one, the whole logical line."""
+        return span_between(self.text, *self._offsets(node), self.line, self.column)
+
+    def code(self, node: ast.AST) -> str:
+        """A node as it is written."""
+        return self.text[slice(*self._offsets(node))]
+
+    def _offsets(self, node: ast.AST | None) -> tuple[int, int]:
         size = len(self.text)
         parsed = None if node is None else self.parsed
         start, end = (parsed and node and parsed.offsets(node)) or (0, size)
-        start, end = min(max(start, 0), size), min(max(end, 0), size)
-        return span_between(self.text, start, end, self.line, self.column)
+        return min(max(start, 0), size), min(max(end, 0), size)
 
-    def walk(self) -> Iterator[Statement]:
+    def walk(self) -> list[Statement]:
         """This statement and all that belong to it, in the order of the text."""
-        pending = [self]
-        while pending:
-            statement = pending.pop()
-            yield from statement.decorators
-            yield statement
-            pending += reversed(statement.clauses)
-            pending += reversed(statement.body)
+        return flattened((self,), [])
+
+
+def flattened(body: Sequence[Statement], found: list[Statement]) -> list[Statement]:
+    """Add to `found` these statements and all that belong to them."""
+    for statement in body:
+        if statement.decorators:
+            found += statement.decorators
+        found.append(statement)
+        if statement.body:
+            flattened(statement.body, found)
+        if statement.clauses:
+            flattened(statement.clauses, found)
+    return found
 
 
 @dataclass(slots=True)
@@ -164,7 +176,7 @@ def _statement(file: SourceFile, text: str, line: Line, number: int) -> Statemen
         at_line, at_column, _, _ = span_between(code, len(code) - len(rest), 0, number, statement.column)
         inline_kind = _classify(rest)[0]
         inline_kind = inline_kind if inline_kind in ("import", "doc") else "simple"
-        statement.body.append(Statement(file, inline_kind, rest, at_line, at_column - 1))
+        statement.body = [Statement(file, inline_kind, rest, at_line, at_column - 1)]
     return statement
 
 
@@ -174,7 +186,7 @@ def _classify(code: str) -> tuple[str, str]:
         return "simple", ""
     match opening.lastgroup:
         case "name":
-            return opening["named"], opening["name"]
+            return opening["named"], identifier(opening["name"])
         case "header":
             return opening["header"], ""
         case "soft" if code.endswith(":") or (opening[0] == "case" and _is_inline_case(code)):
@@ -216,7 +228,9 @@ class _Tree:
         self._previous_width = 0
 
     def add(self, statement: Statement, width: int) -> None:
-        block = self._enter(statement, width)
+        block = self._blocks[-1]
+        if width != block.width or width > self._previous_width:
+            block = self._enter(statement, width)
         if statement.kind == "case" and not (block.owner and block.owner.kind == "match"):
             _demote_case(statement)
         elif block.owner and block.owner.kind == "match" and statement.kind != "case":
@@ -244,7 +258,8 @@ class _Tree:
         if previous and width > self._previous_width and _takes_body(previous):
             if len(blocks) > MAX_BLOCK_DEPTH:
                 raise Unreadable(f"line {statement.line} is more than {MAX_BLOCK_DEPTH} blocks deep")
-            blocks.append(_Block(width, previous.body, previous))
+            blocks.append(_Block(width, [], previous))
+            previous.body = blocks[-1].body
         elif width != blocks[-1].width:
             while width < blocks[-1].width and width <= blocks[-2].width:
                 self._drop_decorators(blocks.pop())
@@ -287,7 +302,7 @@ def _demote_case(statement: Statement) -> None:
     """Outside a `match`, `case[0]: int = 1` is an ordinary statement."""
     statement.kind = "simple"
     if statement.body:
-        rest = statement.body.pop()
+        rest, statement.body = statement.body[0], ()
         gap = rest.column - statement.column - len(statement.text)
         statement.text += " " * max(gap, 0) + rest.text
 
@@ -297,7 +312,8 @@ def _attach_clause(clause: Statement, body: list[Statement]) -> None:
         head = body[-1]
         last = head.clauses[-1] if head.clauses else head
         if last.kind in _FOLLOWS[clause.kind] and (clause.kind != "finally" or head.kind == "try"):
-            head.clauses.append(clause)
+            clauses = head.clauses = head.clauses if isinstance(head.clauses, list) else []
+            clauses.append(clause)
             return
     # After a mistyped header, its clauses are not mistakes of their own.
     excused = bool(body) and body[-1].kind == "simple" and body[-1].text.endswith(":")
@@ -305,7 +321,7 @@ def _attach_clause(clause: Statement, body: list[Statement]) -> None:
     body.append(clause)
 
 
-def _close(body: list[Statement]) -> None:
+def _close(body: Sequence[Statement]) -> None:
     """Set `last_line`, and mark the headers that lack what must follow them."""
     for statement in body:
         if statement.body:

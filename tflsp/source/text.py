@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from tflsp.source.limits import Unreadable
@@ -96,3 +97,8 @@ def _extends_ascii(encoding: str) -> bool:
         return probe.encode().decode(encoding) == probe
     except (ValueError, LookupError):
         return False
+
+
+def identifier(written: str) -> str:
+    """A name as Python reads it: the micro sign, for one, is the Greek letter."""
+    return written if written.isascii() else unicodedata.normalize("NFKC", written)

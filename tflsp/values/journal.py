@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple
+from dataclasses import dataclass
+from typing import Final
 
 from tflsp.values.base import MISSING, UNKNOWN, LibraryObject, Mutable, Value, stamp
 from tflsp.values.containers import Container, PyDict, PyList
@@ -12,7 +13,8 @@ from tflsp.values.objects import Class, Instance, Maybe, Namespace, Partial
 _FORGET_DEPTH: Final = 3
 
 
-class Moment(NamedTuple):
+@dataclass(slots=True)
+class Moment:
     """A state to come back to."""
 
     position: int
@@ -64,6 +66,8 @@ class Journal:
 
     def merge(self, moment: Moment, widen: bool = False) -> bool:
         """Join the present state with an earlier one. True if the earlier one did not cover it."""
+        if moment.position == len(self._log):
+            return False
         grew, began = False, stamp()
         containers: dict[Container, dict[str, Value]] = {}
         bound: list[tuple[Namespace, str, Value]] = []
@@ -151,11 +155,12 @@ class Journal:
 
     def _since(self, moment: Moment) -> list[_Change]:
         """What each field held at `moment`, where it differs from now."""
-        first: dict[tuple[int, str], _Change] = {}
-        for change in reversed(self._log[moment.position :]):
-            first[id(change[1]), change[2]] = change
-        self.work += len(self._log) - moment.position
-        return [c for c in first.values() if c[0].born < moment.time and c[1].get(c[2], MISSING) is not c[3]]
+        changes, time = self._log[moment.position :], moment.time
+        if not changes:
+            return changes
+        self.work += len(changes)
+        first = {(id(c[1]), c[2]): c for c in reversed(changes) if c[0].born < time}
+        return [c for c in first.values() if c[1].get(c[2], MISSING) is not c[3]]
 
     def _release(self, target: PyList | PyDict) -> None:
         if target.stands_for or target.stand_ins:
