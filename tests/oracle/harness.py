@@ -77,8 +77,16 @@ def vary(program, on, known, costly):
         trial = attempt(variant, on, SECONDS_LIMIT if costly else VARIANT_SECONDS)
         DRAWN.update(trial.outcome.ops)
         TALLY["accepted" if trial.accepted else "reported" if trial.conflicts else "missed"] += 1
-        if problem := trial.problem(known):
+        # A window wider than its input gives an empty result on some processors, and an error on others.
+        if problem := trial.problem(known and not has_empty(trial.real.get("y"))):
             yield f"{problem}\nin the variant\n{variant}"
+
+
+def has_empty(real):
+    items = real.get("items") if real else None
+    if isinstance(items, list):
+        return any(map(has_empty, items))
+    return bool(real) and 0 in (real.get("shape") or ())
 
 
 @dataclass(frozen=True)

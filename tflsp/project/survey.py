@@ -21,7 +21,7 @@ _DECLARES: Final = re.compile(
     r"(?i).*(?:define_|regist|logg|namedtuple|typevar|warn|deprecat|export|partial|lazy|flags\.|os\.path)"
     r"|(?:re\.compile|\w*set|\w*dict|list|tuple|object|range|len|)\Z"
 )
-_SHELL_TOKEN: Final = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*+"|(?<![^\s;`])(#[^\n]*)|(\n)""", re.S)
+_SHELL_TOKEN: Final = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.|(?!))*+"|(?<![^\s;`])(#[^\n]*)|(\n)""", re.S)
 
 
 def skipped(path: str, cause: str, sources: Sources) -> tuple[Diagnostic, ...]:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 from tflsp.source.disk import Disk
 
-_GAP = r"(?:[ \t\f]|\\\n)"
+_GAP = r"(?:[ \t\f]|\\\n|(?!))*+"
 _IMPORT = re.compile(
     rf"(?:^|[;:])[ \t\f]*+(?:lazy +)?"
-    rf"(?:from\b{_GAP}*+(?P<dots>[. ]*+)(?P<module>(?!import\b)[\w.]++)?{_GAP}*+)?"
-    rf"import\b{_GAP}*+(?:\((?P<listed>(?:[\w\s,]++|#[^\n]*+)*+)|(?P<names>(?:[\w.,* \t]++|\\\n)++))",
+    rf"(?:from\b{_GAP}(?P<dots>[. ]*+)(?P<module>(?!import\b)[\w.]++)?{_GAP})?"
+    rf"import\b{_GAP}(?:\((?P<listed>(?:[\w\s,]++|#[^\n]*+|(?!))*+)|(?P<names>(?:[\w.,* \t]++|\\\n|(?!))++))",
     re.M,
 )
 _SEPARATOR = re.compile(r"[;:]")

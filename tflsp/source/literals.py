@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from tflsp.source.limits import MAX_STRING_DEPTH
 
 _PLAIN = {
-    "'": re.compile(r"(?:[^'\\\n]++|\\.)*+'", re.S),
-    '"': re.compile(r'(?:[^"\\\n]++|\\.)*+"', re.S),
-    "'''": re.compile(r"(?:[^'\\]++|\\.|'(?!''))*+'''", re.S),
-    '"""': re.compile(r'(?:[^"\\]++|\\.|"(?!""))*+"""', re.S),
+    "'": re.compile(r"(?:[^'\\\n]++|\\.|(?!))*+'", re.S),
+    '"': re.compile(r'(?:[^"\\\n]++|\\.|(?!))*+"', re.S),
+    "'''": re.compile(r"(?:[^'\\]++|\\.|'(?!'')|(?!))*+'''", re.S),
+    '"""': re.compile(r'(?:[^"\\]++|\\.|"(?!"")|(?!))*+"""', re.S),
 }
 _FORMATTED = re.compile(r"(?<!\w)(?:[ft]r?|r[ft])\Z", re.I)
 _IN_TEXT = re.compile(r"""\\[^{}]|[{}'"\n]""")

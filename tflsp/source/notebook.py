@@ -11,14 +11,14 @@ from tflsp.source.repairs import UNKNOWN_NAME
 from tflsp.source.scanner import Scanner
 from tflsp.source.text import normalise_newlines
 
-_CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#[^\n]*)?\n)*+[ \t]*%%(\w*)")
+_CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#[^\n]*)?\n|(?!))*+[ \t]*%%(\w*)")
 # The cell magics that run their body as Python in the notebook's own namespace.
 _PYTHON_CELLS = frozenset(("time", "timeit", "capture", "prun", "debug", "memit"))
 _TIMED = re.compile(
-    r"%(?:time|timeit|prun|memit)(?:[ \t]+-(?:[nrp][ \t]*\d+|[qoct]\b))*+[ \t]+"
+    r"%(?:time|timeit|prun|memit)(?:[ \t]+-(?:[nrp][ \t]*\d+|[qoct]\b)|(?!))*+[ \t]+"
     r"(?!(?:for|while|if|with|try|def|class)\b)(?=[^\s#!%-])"
 )
-_CAPTURE = re.compile(r"""(?:\[['"]\w*['"]\]|[\w.,()\[\] \t*])++=[ \t]*(?=!|%[a-zA-Z])""")
+_CAPTURE = re.compile(r"""(?:\[['"]\w*['"]\]|[\w.,()\[\] \t*]|(?!))++=[ \t]*(?=!|%[a-zA-Z])""")
 _ESCAPE = re.compile(
     r"[!%?]|[,;/][^\W\d]|[\w.*\[\]]+\?\??[ \t]*(?:#.*)?$"
     # IPython runs these without their `%` too.
@@ -28,7 +28,7 @@ _ESCAPE = re.compile(
 )
 # These bind names that cannot be told.
 _BINDS = re.compile(r"%(?:run|store[ \t]+-r)\b")
-_CONTINUED = re.compile(r"(?:[^\n]*\\\n)*+[^\n]*")
+_CONTINUED = re.compile(r"(?:[^\n]*\\\n|(?!))*+[^\n]*")
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from tflsp.source.literals import line_end, opening_quote, string_end
 
-_BLANK = re.compile(r"(?:[ \t\f]*+(?:#[^\n]*+|\\)?(?:\n|\Z))*+([ \t\f]*+)")
+_BLANK = re.compile(r"(?:[ \t\f]*+(?:#[^\n]*+|\\)?(?:\n|\Z)|(?!))*+([ \t\f]*+)")
 # Skips what cannot matter (short strings and flat brackets too) and stops at the next character that can.
 _TOKEN = re.compile(
     r"""(?:[^][(){}'"\#\\\n:]++
         | \( [^][(){}'"\#\\\n]*+ \) | \[ [^][(){}'"\#\\\n]*+ \]
         | '(?!'') [^'\\\n{]*+ ' | "(?!"") [^"\\\n{]*+ "
         | := | \\.?
-    )*+ (.?)""",
+    |(?!))*+ (.?)""",
     re.X | re.S,
 )
 # These words never start a line inside brackets, so the brackets were left open.
@@ -31,15 +31,15 @@ def _plain_line() -> re.Pattern[str]:
     """Takes most lines in one match. What is deep, odd or broken is left to `Scanner.read`."""
     string = (
         r"""(?<![fFtT])(?<![fFtT][rR])(?:"""
-        r'''"""(?:[^"\\]++|\\.|"(?!""))*"""|"(?!"")[^"\\\n]*+")'''
+        r'''"""(?:[^"\\]++|\\.|"(?!"")|(?!))*+"""|"(?!"")[^"\\\n]*+")'''
         r"""|'(?!'')[^'\\\n{]*+'"""
     )
     brackets = "(?!)"
     for _ in range(3):
         inside = rf"""[^][(){{}}'"#\\\n]++|{brackets}|{string}|\n(?!{_STATEMENT.pattern})"""
-        brackets = rf"[(\[{{](?>(?:{inside})*)[)\]}}]"
-    code = rf"""(?>(?:[^][(){{}}'"#\\\n:]++|{brackets}|{string})+)(?::[ \t]*+)?"""
-    return re.compile(rf"(?>(?:[ \t]*+(?:#[^\n]*+)?\n)*)( *+)(?![\s#])({code})(?:#[^\n]*+)?(?=\n)", re.S)
+        brackets = rf"[(\[{{](?:{inside}|(?!))*+[)\]}}]"
+    code = rf"""(?:[^][(){{}}'"#\\\n:]++|{brackets}|{string}|(?!))++(?::[ \t]*+)?"""
+    return re.compile(rf"(?:[ \t]*+(?:#[^\n]*+)?\n|(?!))*+( *+)(?![\s#])({code})(?:#[^\n]*+)?(?=\n)", re.S)
 
 
 _PLAIN_LINE = _plain_line()

@@ -31,7 +31,7 @@ from tflsp.source.shell.syntax import (
 
 DECLARERS = frozenset(("export", "local", "declare", "typeset", "readonly"))
 
-_SPACE = re.compile(r"(?:[ \t]++|\\\n)*+(?:#[^\n]*)?")
+_SPACE = re.compile(r"(?:[ \t]++|\\\n|(?!))*+(?:#[^\n]*)?")
 _LINE = re.compile(r"([^\n]*)\n?")
 _KEYWORD = re.compile(
     r"(?:if|then|elif|else|fi|for|select|in|while|until|do|done|case|esac|function|time|[{}!]|\[\[|\]\])"
