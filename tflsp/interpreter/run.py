@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
 from tflsp.facts import Facts
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 # Each call in the user's program takes about fifteen frames here.
 _RECURSION_LIMIT: Final = 12_000
+_ROOM_WORDS: Final = 2**17
 
 
 def run_entry(entry: Entry, sources: Sources, resolver: Resolver, options: Options) -> Outcome:
@@ -32,10 +34,7 @@ def run_entry(entry: Entry, sources: Sources, resolver: Resolver, options: Optio
     if module.file.body:
         m.frame = Frame(module, module, module.file.body[0], None)
         m.limit = budget.PROGRAM_STEPS
-        if entry.as_main:
-            _run_program(m, module)
-        else:
-            _run_library(m, module, entry)
+        _with_room(lambda: _run_program(m, module) if entry.as_main else _run_library(m, module, entry))
     return Outcome(
         Facts([*m.facts, *(m.trace or ())], m.successes),
         frozenset(path for path, loaded in m.modules.items() if loaded.file is not None),
@@ -45,6 +44,17 @@ def run_entry(entry: Entry, sources: Sources, resolver: Resolver, options: Optio
         m.dialect.tensorflow,
         entry.launch.argv or (),
     )
+
+
+def _with_room(run: Callable[[], None]) -> None:
+    """CPython keeps frames in small blocks, and asks the system for one whenever a call crosses an edge.
+
+    A deep recursion does that all the time. A huge frame gets a block with room for all that follow it.
+    """
+    run()
+
+
+_with_room.__code__ = _with_room.__code__.replace(co_stacksize=_ROOM_WORDS)
 
 
 def _run_program(m: Machine, module: Module) -> None:
