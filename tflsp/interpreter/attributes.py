@@ -41,13 +41,15 @@ class Super:
 
 
 def read(m: Machine, value: Value, name: str) -> Value:
-    result = library.member(m, value, name) if type(value) is Library else probe(m, value, name)
+    result = probe(m, value, name)
     return UNKNOWN if result is MISSING or getattr(result, "lost", False) else result
 
 
 def probe(m: Machine, value: Value, name: str) -> Value:
     """An attribute; MISSING if it is certain that there is none."""
     # Class patterns are slow, and these are most attributes.
+    if type(value) is Library:
+        return library.member(m, value, name)
     if type(value) is Instance:
         return _of_instance(m, value, name)
     if type(value) is Module:
@@ -55,8 +57,6 @@ def probe(m: Machine, value: Value, name: str) -> Value:
     if isinstance(value, (LibraryObject, PyList, PyDict, str)):
         return _of_library_value(m, value, name)
     match value:
-        case Library():
-            return library.member(m, value, name)
         case Unknown():
             return UNKNOWN
         case Class():

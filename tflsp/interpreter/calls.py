@@ -41,7 +41,8 @@ def evaluate_call(m: Machine, node: ast.Call) -> Value:
     if type(callee) is ast.Attribute:
         receiver = expressions.evaluate(m, callee.value)
         m.node = callee
-        function = UNKNOWN if receiver is UNKNOWN else attributes.read(m, receiver, callee.attr)
+        read = library.member if type(receiver) is Library else attributes.read
+        function = UNKNOWN if receiver is UNKNOWN else read(m, receiver, callee.attr)
         if function is UNKNOWN and attributes.may_change_receiver(receiver, callee.attr):
             function = Partial(UNKNOWN, (receiver,))
         if m.trace is not None:

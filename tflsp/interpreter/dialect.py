@@ -86,7 +86,9 @@ def _search(text: str) -> _Evidence:
     tensorflow = 1 if _TF1_MODULES.search(text) else None
     if tensorflow is None and (plain := _PLAIN_IMPORT.search(text)):
         name = plain[1] or "tensorflow"
-        rebound = "compat" in text and re.search(rf"\b{name} *= *\w+\.compat|v1 as {name}\b", text)
+        rebound = "compat" in text and (
+            re.search(rf"v1 as {name}\b", text) or _uses(text, name, r" *= *\w+\.compat")
+        )
         iterates = "compat" not in text and _TF1_ITERATOR.search(text)
         if iterates or (not rebound and _uses(text, name, _ONLY_TF1)):
             tensorflow = 1

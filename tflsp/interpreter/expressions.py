@@ -4,27 +4,35 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from tflsp.interpreter import (
     assignment,
     attributes,
     branches,
+    library,
     names,
     operators,
     protocols,
 )
 from tflsp.interpreter.dispatch import HANDLERS, handles
 from tflsp.ops.python import containers
-from tflsp.values import UNKNOWN, PyDict, PyList, Value, any_element
+from tflsp.values import MISSING, UNKNOWN, Library, PyDict, PyList, Size, Text, Unknown, Value, any_element
 
 if TYPE_CHECKING:
     from tflsp.interpreter.machine import Machine
 
 
+# The commonest values of local names, which need no second look.
+_READY: Final = frozenset({Unknown, Text, Size, int, float, bool, tuple, type(None)})
+
+
 def evaluate(m: Machine, node: Any) -> Value:
     kind = type(node)
-    value = names.load(m, node.id) if kind is ast.Name else HANDLERS.get(kind, _unknown)(m, node)
+    if kind is not ast.Name:
+        value = HANDLERS.get(kind, _unknown)(m, node)
+    elif type(value := m.frame.scope.names.get(node.id, MISSING)) not in _READY:
+        value = names.load(m, node.id)
     return value if m.trace is None else m.traced(node, value)
 
 
@@ -38,7 +46,7 @@ def _attribute(m: Machine, node: ast.Attribute) -> Value:
     if value is UNKNOWN:
         return UNKNOWN
     m.node = node
-    return attributes.read(m, value, node.attr)
+    return (library.member if type(value) is Library else attributes.read)(m, value, node.attr)
 
 
 @handles(ast.Subscript)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tflsp.interpreter import expressions
 from tflsp.interpreter.dispatch import handles
 from tflsp.ops.python import formatting
-from tflsp.values import UNKNOWN, Value, composed, sized, written
+from tflsp.values import UNKNOWN, Site, Size, Text, Value, composed
 
 if TYPE_CHECKING:
     from tflsp.interpreter.machine import Machine
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 @handles(ast.Constant)
 def constant(m: Machine, node: ast.Constant) -> Value:
     value = node.value
-    if type(value) is str:
-        return written(value, m.site_of(node))
-    if type(value) is int:
-        return sized(value, m.site_of(node))
-    return UNKNOWN if type(value) is complex else value
+    if type(value) is not str and type(value) is not int:
+        return UNKNOWN if type(value) is complex else value
+    placed = Text(value) if type(value) is str else Size(value)
+    placed.site = Site(m.frame.statement, node, m.frame.caller)
+    return placed
 
 
 @handles(ast.JoinedStr)

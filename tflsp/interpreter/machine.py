@@ -23,6 +23,15 @@ if TYPE_CHECKING:
 
 
 class Machine:
+    # Python reads the attributes of so large an object faster from slots.
+    __slots__ = (
+        "_states", "called", "catchers", "choices", "definitions", "dialect", "discarded", "dropped",
+        "facts", "files", "frame", "import_path", "import_steps", "journal", "last_call", "last_op",
+        "launch", "limit", "loops", "main_module", "modules", "node", "op_name", "ops_run", "options",
+        "patches", "resolver", "runs_uncalled", "silence", "sources", "spelling", "stack", "steps",
+        "successes", "too_costly", "trace", "unmodelled", "variables_made",
+    )  # fmt: skip
+
     frame: Frame
     main_module: Module
 
@@ -116,14 +125,14 @@ class Machine:
         return len(choices) > 1 and any(choice.frame is not choices[0].frame for choice in choices)
 
     def state(self, kind: type[State]) -> State:
-        if kind not in self._states:
+        state: State | None = self._states.get(kind)
+        if state is None:
             state = self._states[kind] = kind()
             # It counts as old as the run, or a branch that first touched it could not be undone.
             for part in (state, *vars(state).values()):
                 if isinstance(part, Mutable):
                     part.born = 0
-        found: State = self._states[kind]
-        return found
+        return state
 
     def assign(self, owner: Mutable, field: str, value: Value) -> None:
         self.journal.assign(owner, field, value)

@@ -29,6 +29,8 @@ def load(m: Machine, name: str) -> Value:
     while scope is not None:
         value = scope.names.get(name, MISSING)
         if value is not MISSING:
+            if type(value) is Library:
+                return value
             if type(value) is Deferred:
                 value = imports.settle(m, scope, name)
             return UNKNOWN if getattr(value, "lost", False) else value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Final
 
 from tflsp.interpreter import (
@@ -75,20 +75,25 @@ def _run_broken(m: Machine, statement: Statement) -> Signal | None:
 @handles("simple", "import")
 def _run_simple(m: Machine, statement: Statement) -> Signal | None:
     if statement.memo is None:
-        statement.memo = _UNPARSED.match(statement.text) or False
-    if statement.memo:
-        if statement.memo["error"]:
-            exceptions.throw(m, names.load(m, statement.memo["error"]))
-        return None
-    line = statement.node
-    if line is None:
-        return _run_broken(m, statement)
-    for node in line.body:
-        runner = HANDLERS.get(type(node))
-        signal: Signal | None = None if runner is None else runner(m, node)
+        statement.memo = _steps_of(statement)
+    for runner, node in statement.memo:
+        signal: Signal | None = runner(m, node)
         if signal is not None:
             return signal
     return None
+
+
+def _steps_of(statement: Statement) -> tuple[tuple[Callable[..., Signal | None], object], ...]:
+    """For each part of a simple line, the function that runs it and what to give that."""
+    if unparsed := _UNPARSED.match(statement.text):
+        return ((_raise_named, unparsed["error"]),) if unparsed["error"] else ()
+    if (line := statement.node) is None:
+        return ((_run_broken, statement),)
+    return tuple([(HANDLERS[type(node)], node) for node in line.body if type(node) in HANDLERS])
+
+
+def _raise_named(m: Machine, name: str) -> None:
+    exceptions.throw(m, names.load(m, name))
 
 
 @handles(ast.Expr)

@@ -138,7 +138,7 @@ def _new_op(call: Call) -> LibraryObject | None:
         return None
     whole = name.startswith("tf.data.") or name == "tf.train.Saver" or member.startswith("make_")
     for result in leaves(call.result):
-        if isinstance(result, LibraryObject if whole else Tensor | Operation) and not isinstance(
+        if isinstance(result, LibraryObject if whole else (Tensor, Operation)) and not isinstance(
             result, Array
         ):
             return result
@@ -148,7 +148,7 @@ def _new_op(call: Call) -> LibraryObject | None:
 @hook("op")
 def watch_op(ctx: Context, call: Call) -> None:
     arguments = (*call.args, *call.kwargs.values())
-    has_array = any(type(argument) is Array for argument in arguments)
+    has_array = Array in map(type, arguments)
     if not (has_array or ctx.loops) or (result := _new_op(call)) is None:
         return
     if has_array and isinstance(result, Tensor) and not call.op.name.startswith(_NOT_EMBEDDING):

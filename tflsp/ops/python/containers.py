@@ -49,11 +49,13 @@ def fits(items: Sequence[Value]) -> bool:
         row = pending.pop()
         room -= len(row)
         for item in row:
+            if not isinstance(item, (tuple, PyList, PyDict)):
+                continue
             if isinstance(item, tuple):
                 pending.append(item)
             elif isinstance(item, PyList):
                 pending.append(item.items or (item.each,))
-            elif isinstance(item, PyDict):
+            else:
                 pending.append(tuple(item.entries.values()))
     return len(items) <= MAX_ITEMS and room > 0
 
