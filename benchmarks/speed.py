@@ -3,7 +3,7 @@
     python benchmarks/speed.py [PART...]
 
 The parts are nets, cold, linters, cache, jobs, scale and unrelated; the default is all of them.
-Times are the least of a few runs: CPU time, except for `--jobs`, where it is the clock's.
+Times are the least of a few runs, whose number RUNS sets: CPU time, or the clock's for `--jobs`.
 """
 
 import compileall
@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import corpus
 
-RUNS = int(os.environ.get("RUNS", "2"))
+RUNS = int(os.environ.get("RUNS", "3"))
 CHECK = [sys.executable, "-m", "tflsp", "check", "--format", "json"]
 COLD = [*CHECK, "--no-cache", "--jobs", "1"]
 PARSE = [
@@ -34,6 +34,20 @@ LINTERS = {
     "pyrefly": ["check", "."],
     "ruff": ["check", "--no-cache", "--isolated", "."],
 }
+# Every parse starts at this function. The count comes last in the output.
+COUNT_PARSES = """
+import tflsp.cli.main, tflsp.source.python as python
+parse, paths = python.parse_source, set()
+python.parse_source = lambda path, text: paths.add(path) or parse(path, text)
+tflsp.cli.main.run(["check", "--no-cache", "--jobs", "1"])
+print(len(paths))
+"""
+
+
+class Work(NamedTuple):
+    command: list[str]
+    folder: Path
+    before: Callable[[], object] = int
 
 
 class Cost(NamedTuple):
@@ -43,22 +57,22 @@ class Cost(NamedTuple):
     output: bytes
 
 
-def measure(command: list[str], folder: Path, runs: int = RUNS, before: Callable[[], object] = int) -> Cost:
-    costs = []
-    for _ in range(runs):
-        before()
-        began = time.perf_counter()
-        with subprocess.Popen(
-            command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        ) as process:
-            output = process.stdout.read()
-            _, status, used = os.wait4(process.pid, 0)
-        if "tflsp" in command and os.waitstatus_to_exitcode(status) not in (0, 1):
-            sys.exit(f"tflsp failed in {folder}")
-        costs.append(
-            Cost(used.ru_utime + used.ru_stime, time.perf_counter() - began, used.ru_maxrss / 1024, output)
-        )
-    return min(costs, key=lambda cost: cost.wall if "2" in command else cost.cpu)
+def run(work: Work) -> Cost:
+    work.before()
+    began = time.perf_counter()
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(work.command, cwd=work.folder, **pipes) as process:
+        output = process.stdout.read()
+        _, status, used = os.wait4(process.pid, 0)
+    if "tflsp" in work.command and os.waitstatus_to_exitcode(status) not in (0, 1):
+        sys.exit(f"tflsp failed in {work.folder}")
+    return Cost(used.ru_utime + used.ru_stime, time.perf_counter() - began, used.ru_maxrss / 1024, output)
+
+
+def measure(*works: Work, runs: int = RUNS) -> list[Cost]:
+    """The least that each work costs. They take turns, so that a slow spell of the machine hits them all."""
+    rounds = [[run(work) for work in works] for _ in range(runs)]
+    return [Cost(*map(min, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
 
 
 def copy(source: Path, target: Path, lines: int | None = None) -> Path:
@@ -83,19 +97,15 @@ def middle_sized(scratch: Path) -> Path:
 def nets(scratch: Path) -> None:
     folder = copy(corpus.package("tf-slim"), scratch / "slim")
     inner = "tf_slim/nets"
-    show(
-        "tf-slim nets/: cold / parse",
-        measure([*COLD, inner], folder).cpu,
-        measure([*PARSE, inner], folder).cpu,
-        "<= 3",
-    )
+    ours, parse = measure(Work([*COLD, inner], folder), Work([*PARSE, inner], folder))
+    show("tf-slim nets/: cold / parse", ours.cpu, parse.cpu, "<= 3")
 
 
 def cold(scratch: Path) -> None:
     totals = [0.0, 0.0]
     for name in corpus.PACKAGES:
         folder = copy(corpus.package(name), scratch / name)
-        ours, parse = measure(COLD, folder, 1).cpu, measure([*PARSE, "."], folder, 1).cpu
+        ours, parse = (cost.cpu for cost in measure(Work(COLD, folder), Work([*PARSE, "."], folder)))
         totals = [totals[0] + ours, totals[1] + parse]
         show(
             f"{name}, {corpus.line_count(corpus.sources(folder)):,} lines: cold / parse", ours, parse, "<= 2"
@@ -105,34 +115,34 @@ def cold(scratch: Path) -> None:
 
 def linters(scratch: Path) -> None:
     folder = middle_sized(scratch)
-    ours = measure(COLD, folder).cpu
+    (ours,) = measure(Work(COLD, folder))
     for name, arguments in LINTERS.items():
         if importlib.util.find_spec(name) is None:
             print(f"{name} is not installed")
         else:
-            theirs = measure([sys.executable, "-m", name, *arguments], folder, 1).cpu
-            show(f"50,000 lines: {name} / cold", theirs, ours, ">= 4" if name == "pylint" else "")
+            theirs = run(Work([sys.executable, "-m", name, *arguments], folder))
+            show(f"50,000 lines: {name} / cold", theirs.cpu, ours.cpu, ">= 4" if name == "pylint" else "")
 
 
 def cache(scratch: Path) -> None:
     folder = middle_sized(scratch)
-    first, cached = measure(COLD, folder), [*CHECK, "--jobs", "1"]
-    measure(cached, folder, 1)
-    again = measure(cached, folder)
-    assert again.output == first.output
-    show("50,000 lines: nothing changed / cold", again.cpu, first.cpu, "<= 0.15")
     paths = corpus.sources(folder)
     texts = "".join(path.read_text() for path in paths)
     leaf = max(
         (p for p in paths if p.stem not in texts and "tensorflow" in p.read_text()), key=os.path.getsize
     )
-    edited = measure(cached, folder, before=lambda: leaf.write_text(leaf.read_text() + "\nEDITED = 1\n"))
+    cached = Work([*CHECK, "--jobs", "1"], folder)
+    run(cached)
+    after_edit = cached._replace(before=lambda: leaf.write_text(leaf.read_text() + "\nEDITED = 1\n"))
+    first, again, edited = measure(Work(COLD, folder), cached, after_edit)
+    assert first.output == again.output == edited.output
+    show("50,000 lines: nothing changed / cold", again.cpu, first.cpu, "<= 0.15")
     show("50,000 lines: one leaf file changed / cold", edited.cpu, first.cpu, "<= 0.3")
 
 
 def jobs(scratch: Path) -> None:
     folder = middle_sized(scratch)
-    one, two = measure(COLD, folder), measure([*CHECK, "--no-cache", "--jobs", "2"], folder)
+    one, two = measure(Work(COLD, folder), Work([*CHECK, "--no-cache", "--jobs", "2"], folder))
     assert one.output == two.output
     show("50,000 lines: --jobs 1 / --jobs 2", one.wall, two.wall, ">= 1.5")
 
@@ -145,15 +155,16 @@ def scale(scratch: Path) -> None:
             target = large / f"copy{index}" / path.relative_to(small)
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_text(respaced(path, index))
-    one, ten = measure(COLD, small), measure(COLD, large, 1)
+    one, ten = measure(Work(COLD, small), Work(COLD, large))
     show("10 times the files", ten.cpu, one.cpu, "<= 12")
     print(f"{'500,000 lines: peak memory':<62}{ten.peak_mib:7.0f} MiB  < 1024")
-    costs = []
+    works = []
     for blocks in (200, 2000):
         (folder := scratch / f"long{blocks}").mkdir()
         (folder / "model.py").write_text("import tensorflow as tf\n" + "".join(model_blocks(blocks)))
-        costs.append(measure(COLD, folder).cpu)
-    show("a file 10 times as long", costs[1], costs[0], "<= 12")
+        works.append(Work(COLD, folder))
+    short, long = measure(*works)
+    show("a file 10 times as long", long.cpu, short.cpu, "<= 12")
 
 
 def respaced(path: Path, index: int) -> str:
@@ -174,10 +185,10 @@ def unrelated(scratch: Path) -> None:
         (folder / f"tool{index}.py").write_text(
             f"import os\n\ndef size():\n    return len(os.sep) + {index}\n"
         )
-    run = "cli.run(['check', '--no-cache', '--jobs', '1'])"
-    probe = f"import sys, tflsp.cli.main as cli; {run}; print('libcst' in sys.modules)"
-    cost = measure([sys.executable, "-c", probe], folder, 1)
-    parsed = "some" if b"True" in cost.output else "none"
+    (folder / "model.py").write_text("import tensorflow as tf\n")
+    cost = run(Work([sys.executable, "-c", COUNT_PARSES], folder))
+    parsed = int(cost.output.split()[-1]) - 1
+    assert parsed >= 0, "the count missed the one file that does reach TensorFlow"
     print(f"{'5,000 files that never reach TensorFlow':<62}{cost.cpu:7.2f} s, {parsed} parsed")
 
 
