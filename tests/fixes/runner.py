@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import random
 import runpy
 import sys
 import traceback
@@ -14,6 +15,7 @@ errors = {}
 for path in sys.argv[1:]:
     os.chdir(os.path.dirname(path))
     tf.keras.backend.clear_session()
+    random.seed(0)  # Keras 3 draws its initializers' seeds from here
     np.random.seed(0)
     tf.compat.v1.set_random_seed(0)
     try:
