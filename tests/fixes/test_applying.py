@@ -33,6 +33,12 @@ def test_the_encoding_mark_and_line_ends_stay(tmp_path, encode):
     assert ran.code == 0 and (tmp_path / "a.py").read_bytes() == encode(RIGHT)
 
 
+def test_a_file_in_the_newest_syntax_is_fixed(tmp_path):
+    new = "type Pair[T] = tuple[T, T]\ndef first[T](pair): return f'{pair['a']}', t'{pair}'\n"
+    assert check(write(tmp_path, {"a.py": new + WRONG}), "--fix").code == 0
+    assert (tmp_path / "a.py").read_text() == new + RIGHT
+
+
 def test_new_lines_end_as_the_old_ones_do(tmp_path):
     write(tmp_path, {"a.py": WIDE.replace("\n", "\r\n").encode()})
     assert check(tmp_path, "--fix", "--unsafe-fixes", "--max-variable-size", SMALL).code == 0

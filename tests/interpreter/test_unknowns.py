@@ -10,6 +10,7 @@ from tests.oracle.harness import compare
 from tests.oracle.worker import describe
 from tests.running import run_text
 from tflsp.facts import Conflict, Gap
+from tflsp.source.limits import MAX_STATEMENT_ITEMS
 from tflsp.values import UNKNOWN
 from tflsp.values.base import SOME_NUMBER
 
@@ -121,6 +122,9 @@ RUNAWAYS = {
     "huge values": "a = 2**10**10, [0] * 10**10, list(range(10**12)), 'x' * 10**10, '%999999999d' % 1, 1 << 10**10",
     "shared rows": "x = [[[[[[0] * 999] * 999] * 999] * 999] * 999] * 999\noutside.f(x), x == x[0], tf.concat(x, 0)",
     "a tuple that doubles": "x = ()\nfor i in range(200):\n    x = (x, x)\n{x: 1}, x == (x, x)",
+    "a long string in a statement that is given up": "x = '" + "A" * 10**6 + "' ?",
+    "a long number": "x = " + "9" * 10**6,
+    "a long default": "def f(a=" + " " * 10**6 + "1): pass\nf()",
     "a terabyte": "import numpy as np\nx = list(np.zeros(10**12))",
 }
 
@@ -128,6 +132,16 @@ RUNAWAYS = {
 @pytest.mark.parametrize("name", RUNAWAYS)
 def test_runaway_code_ends_and_the_mistake_after_it_is_found(name):
     assert conflicts(f"{RUNAWAYS[name]}\n{BAD}") == 1
+
+
+def test_a_table_too_long_to_parse_is_unknown():
+    program = "y = [1]\ny = [" + "0.5, " * (MAX_STATEMENT_ITEMS + 1) + f"]\n{BAD}"
+    assert y_of(program) is UNKNOWN and conflicts(program) == 1
+
+
+def test_names_that_python_takes_for_one_are_one():
+    assert y_of("ﬁve = 5\ny = five") == 5
+    assert y_of("five = 5\nﬁve = ?\ny = five") is UNKNOWN
 
 
 def test_a_spent_budget_is_recorded():

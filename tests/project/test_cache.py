@@ -103,7 +103,7 @@ def test_nothing_is_written_into_the_project_or_without_the_cache(project, cache
     assert {str(path.relative_to(project)) for path in project.rglob("*") if path.is_file()} == set(FILES)
 
 
-def test_two_runs_at_once_then_one_that_imports_neither_parser_nor_ops(project, cache):
+def test_two_runs_at_once_then_one_that_imports_nothing_heavy(project, cache):
     shutil.rmtree(cache)
     command = [sys.executable, "-X", "importtime", "-m", "tflsp", "check", "--format", "json"]
     pipes = {"cwd": project, "stdout": subprocess.PIPE, "text": True}
@@ -111,4 +111,6 @@ def test_two_runs_at_once_then_one_that_imports_neither_parser_nor_ops(project, 
     outputs = [run.communicate(timeout=100)[0] for run in runs]
     again = subprocess.run(command, stderr=subprocess.PIPE, timeout=100, **pipes)
     assert [*outputs, again.stdout] == [check(project, "--no-cache").out] * 3
-    assert [name for name in ("libcst", "tflsp.ops", "pygls", "numpy") if name in again.stderr] == []
+    assert [
+        name for name in ("tflsp.interpreter", "tflsp.ops", "pygls", "numpy") if name in again.stderr
+    ] == []

@@ -249,6 +249,12 @@ def test_long_flat_data_is_real_code():
     assert parse("x = [" + "(-1.5, 'a' 'b'), " * 2 * MAX_CHAIN_LENGTH + "]").body[0].node
 
 
+def test_a_long_file_is_checked_line_by_line_and_keeps_no_trees():
+    file = parse("x = [" + "1," * 600_000 + "]\ny = 1\nz = = 1\n")
+    assert [problem.line for problem in file.syntax_errors()] == [3]
+    assert [statement.is_parsed for statement in file.body] == [False] * 3
+
+
 def test_sources_follow_the_content_and_record_each_load():
     disk = Disk({"/a.py": "x = 1"})
     sources = Sources(disk)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Final
 
 from tflsp.interpreter import names
 from tflsp.source.literals import mask
+from tflsp.source.text import identifier
 from tflsp.values import UNKNOWN, Class, Function, Instance, Library, Partial, Value
 
 if TYPE_CHECKING:
@@ -21,8 +22,9 @@ UNCALLED_STEPS: Final = 6_000
 STATEMENT_STEPS: Final = 300
 
 _NAME: Final = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_WHOLE_NAME: Final = re.compile(r"\b\w++(?![.\[])")
 _TARGETS: Final = re.compile(
-    r"^(?:for\b(.*?)\bin\b|([^(]*?|\(.*?\) *)(?<![=!<>])=(?!=))|\bas +(\w+)|(\w+) *:=", re.S
+    r"^(?:for\b(.*?)\bin\b|([^(]*?|\(.*?\) *)(?<![=!<>])=(?!=))|\bas +(\w+)|\b(\w++) *+:=", re.S
 )
 
 
@@ -36,15 +38,30 @@ def narrow(m: Machine) -> int:
 def abandon(m: Machine, statement: Statement) -> None:
     """Stand in for a statement that cannot be followed: it may have changed whatever it mentions."""
     m.unmodelled += 1
+    memo = statement.file.memo
+    if statement not in memo:
+        memo[statement] = _mentions(statement)
+    used, bound = memo[statement]
+    for name in used:
+        m.journal.forget(names.peek(m, name))
+    for name in bound:
+        names.store(m, name, UNKNOWN)
+
+
+def _mentions(statement: Statement) -> tuple[list[str], list[str]]:
+    """The names that a statement and its body use, and those that they bind."""
+    used: set[str] = set()
+    bound: set[str] = set()
     for part in statement.walk():
-        code = mask(part.text)
-        for name in set(_NAME.findall(code)):
-            m.journal.forget(names.peek(m, name))
-        bound = {name for groups in _TARGETS.findall(code) for name in _NAME.findall(" ".join(groups))}
-        for name in sorted(bound) if part.kind not in ("def", "class") else [part.name]:
+        code = identifier(mask(part.text))
+        used.update(_NAME.findall(code))
+        if part.kind in ("def", "class"):
+            bound.add(part.name)
+        else:
             # `self.size = (` changes the object, which is forgotten, but leaves the name bound to it.
-            if re.search(rf"\b{re.escape(name)}\b(?![.\[])", code):
-                names.store(m, name, UNKNOWN)
+            targets = {name for groups in _TARGETS.findall(code) for name in _NAME.findall(" ".join(groups))}
+            bound |= targets.intersection(_WHOLE_NAME.findall(code))
+    return sorted(used), sorted(bound)
 
 
 def abandon_call(m: Machine, function: Function) -> None:

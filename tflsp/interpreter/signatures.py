@@ -21,7 +21,7 @@ _FILLS: Final = re.compile(
     r"(?<![\w.])(\w+)(?:\[.*\])?\.(?:append|extend|insert|update)\(|^(\w+)\[.*\] *[-+*/]?=(?!=)"
 )
 # A default that is no literal has to be evaluated where the function is defined.
-_LIVE_DEFAULT: Final = re.compile(r"=\s*[(\[{-]*\s*(?!None\b|True\b|False\b)[^\W\d]")
+_LIVE_DEFAULT: Final = re.compile(r"=\s*+[(\[{-]*+\s*+(?!None\b|True\b|False\b)[^\W\d]")
 
 
 class Spread:

@@ -4,10 +4,12 @@ MAX_FILE_BYTES = 8 * 2**20
 # Notebooks carry their outputs, images included.
 MAX_NOTEBOOK_BYTES = 64 * 2**20
 MAX_SCRIPT_CHARACTERS = 250_000
-# libcst's parser recurses on the native stack and crashes at some thousands of levels.
+# Python's own limit. libcst, which words the errors, crashes at some thousands of levels.
 MAX_BRACKET_DEPTH = 200
 # Operators, calls and adjacent strings that hang on one another. Items between commas do not add up.
 MAX_CHAIN_LENGTH = 2_000
+# A parser takes a kilobyte for each. A statement with more is left unknown, and its file is not skipped.
+MAX_STATEMENT_ITEMS = 100_000
 MAX_BLOCK_DEPTH = 100
 MAX_STRING_DEPTH = 20
 MAX_GLOB_ENTRIES = 200_000

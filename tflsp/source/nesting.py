@@ -2,13 +2,18 @@
 
 import re
 
-from tflsp.source.limits import MAX_BRACKET_DEPTH, MAX_CHAIN_LENGTH, Unreadable
+from tflsp.source.limits import MAX_BRACKET_DEPTH, MAX_CHAIN_LENGTH, MAX_STATEMENT_ITEMS, Unreadable
 from tflsp.source.literals import mask
 
 _LINK = re.compile(
     r"""[][(){},;]|"_*"|\*\*|//|<<|>>|[-+*/%@&|^~`]|(?<!\d)\.|\.(?!\d)"""
     r"|(?<![a-zA-Z_])(?:and|or|not|if|for|lambda|await|yield)\b"
 )
+
+
+def is_too_long(text: str) -> bool:
+    """Whether this logical line is a table with more items than are worth parsing."""
+    return text.count(",") > MAX_STATEMENT_ITEMS and mask(text).count(",") > MAX_STATEMENT_ITEMS
 
 
 def check_nesting(text: str, line: int) -> None:

@@ -22,6 +22,8 @@ __all__ = ["Problem", "SourceFile", "Sources", "Span", "Statement", "Unreadable"
 _KEPT_CHARACTERS = 3_000_000
 _SHEBANG = re.compile(r"#![^\n]*python([23])")
 _WHOLE_FILE_SPEEDUP = 3
+# Parsing a longer file at once could take over half a gigabyte.
+_WHOLE_FILE_CHARACTERS = 1_000_000
 _DIRECTIVE = "tflsp:"
 
 
@@ -131,7 +133,7 @@ class SourceFile:
         unparsed = sum(not statement.is_parsed for statement in statements)
         if unparsed * _WHOLE_FILE_SPEEDUP < len(statements) and not any(map(_error, statements)):
             return []
-        if all(is_valid(text) for text, _ in self._parts):
+        if len(self.text) <= _WHOLE_FILE_CHARACTERS and all(is_valid(text) for text, _ in self._parts):
             return []
         return [
             Problem(message, *statement.span()) for statement in statements if (message := _error(statement))
@@ -178,5 +180,5 @@ def _first_line(statement: Statement) -> int:
 
 
 def _error(statement: Statement) -> str | None:
-    parsed = statement.parsed
+    parsed = statement.parsed if statement.is_parsed else statement.parse()
     return (parsed and parsed.error) or statement.fault

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tflsp.source.limits import MAX_BLOCK_DEPTH, MAX_BRACKET_DEPTH, Unreadable
 from tflsp.source.literals import mask, string_end
-from tflsp.source.nesting import check_nesting
+from tflsp.source.nesting import check_nesting, is_too_long
 from tflsp.source.parsing import Parsed, parse_line
 from tflsp.source.scanner import Line, scan
 from tflsp.source.text import Span, identifier, span_between
@@ -89,10 +89,14 @@ class Statement:
 
     @property
     def parsed(self) -> Parsed | None:
-        """None for a line that is too broken to be given to the parser."""
-        if self._parsed is None and not self.is_broken:
-            self._parsed = parse_line(self.kind, self.text)
+        """None for a line that is too broken or too long to be given to the parser."""
+        if self._parsed is None:
+            self._parsed = self.parse()
         return self._parsed
+
+    def parse(self) -> Parsed | None:
+        """Like `parsed`, but the statement does not keep the tree."""
+        return None if self.is_broken or is_too_long(self.text) else parse_line(self.kind, self.text)
 
     @property
     def node(self) -> Any:
