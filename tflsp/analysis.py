@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Final, cast
 
 from tflsp.project import baseline
 from tflsp.project.cache import Cache
-from tflsp.project.discovery import SCRIPT_SUFFIXES, SUFFIXES, Finder, Project
+from tflsp.project.discovery import SUFFIXES, Finder, Project, is_script
 from tflsp.project.executor import Executor, Progress
-from tflsp.project.graph import ImportGraph
 from tflsp.project.jobs import Config, RunJob, SurveyJob
+from tflsp.project.layout import Layout, Layouts
 from tflsp.project.merging import merged_models, merged_shapes
-from tflsp.project.planning import Layout, run_entries
+from tflsp.project.planning import run_entries
 from tflsp.project.results import Diagnostic, EntryPoint, Place, Report, Results, ShapeAt, Survey
-from tflsp.project.settings import SettingsError
 from tflsp.project.suppression import Selection, wanted
 from tflsp.project.versions import required_versions
 from tflsp.project.watching import Watch
 from tflsp.source.disk import Disk, Unreadable
 from tflsp.source.edits import Fix
-from tflsp.source.imports import Resolver
 from tflsp.source.python import Sources
 from tflsp.source.text import decode
 from tflsp.verify.outcomes import Trial, Verdict
@@ -50,7 +47,6 @@ __all__ = [
 
 # After more changes than this, as on a switch of branches, starting afresh is quicker.
 _FEW_CHANGES: Final = 100
-_FEW_USERS: Final = 3
 _BASELINE_BYTES: Final = 2**26
 
 
@@ -100,17 +96,13 @@ class Workspace:
         finder: Finder | None = None,
     ) -> None:
         self.project = project
-        self._finder = finder
         self._overlay: dict[str, str] = {}
         self._disk = Disk()
         self._sources = Sources(self._disk)
         self._selection = Selection(project)
         self._executor = Executor(self._config(), self._sources, self._overlay, processes, progress)
-        self._layout: Layout | None = None
-        self._edited: set[str] = set()
+        self._layouts = Layouts(project, finder, self._disk, self._survey)
         self._cache: Cache | None = None
-        # What the last search found. Other members of the layout were only asked about.
-        self._found: frozenset[str] = frozenset()
         self._watch = Watch()
 
     def edit(self, path: str, text: str | None) -> None:
@@ -121,18 +113,17 @@ class Workspace:
         else:
             self._overlay[path] = text
         self._disk.set_overlay(path, text)
-        self._edited.add(path)
-        is_guest = text is None and self._layout and path in self._layout.members - self._found
-        if is_new_or_gone or is_guest:
-            self._layout = None
+        self._layouts.note_edit(path)
+        if is_new_or_gone or (text is None and self._layouts.is_guest(path)):
+            self._layouts.forget(self._disk)
 
     def invalidate(self, path: str) -> None:
         """Take in that a file or folder was changed, made or removed on disk."""
         self._disk.invalidate(path)
-        if self._layout and path in self._layout.members and os.path.isfile(path):
-            self._edited.add(path)
+        if self._layouts.is_member(path) and os.path.isfile(path):
+            self._layouts.note_edit(path)
             return
-        self._layout = None
+        self._layouts.forget(self._disk)
         self._executor.memo.keep_only(self._disk.kind)
         if self._config() != self._executor.config:
             self.release()
@@ -148,23 +139,14 @@ class Workspace:
             return True
         for path in changed:
             self.invalidate(path)
-        is_hinted = any(
-            path not in self._found and (path.endswith((*SUFFIXES, ".gitignore")) or os.path.isdir(path))
-            for path in touched
-        )
-        if self._layout and (self._watch.may_have_other_files(self.project.root, self._found) or is_hinted):
-            with contextlib.suppress(SettingsError):  # the next analysis raises it
-                if self._found == frozenset(Finder().files(self.project)):
-                    return bool(changed)
-            self._layout = None
+        if self._layouts.has_other_files(self._watch, touched):
+            self._layouts.forget(self._disk)
             return True
         return bool(changed)
 
     def is_slow(self, path: str) -> bool:
         """Whether `alone` would be much quicker: many files use this one, or a large search comes first."""
-        if self._layout:
-            return len(self._layout.graph.upstream([path])) > _FEW_USERS
-        return not self._found and Finder().is_large(self.project)
+        return self._layouts.is_slow(path)
 
     def shapes_at(self, point: Place, shapes: Sequence[ShapeAt]) -> tuple[Place, list[ShapeAt]] | None:
         """The name at a point and its shapes, out of those that `analyse` gave for its file or cell."""
@@ -180,14 +162,14 @@ class Workspace:
         """
         targets = frozenset(paths)
         try:
-            layout = self._layout_alone(targets) if alone else self._current_layout(targets)
+            layout = self._layouts.alone(targets) if alone else self._layouts.whole(targets)
             graph = layout.graph
             surveys = self._survey(
                 sorted(
                     p for p in targets if p in graph.analysed or p in layout.scripts or graph.is_unreadable(p)
                 )
             )
-            reports = self._with_records(self._run(targets, layout, detail), layout, detail)
+            reports = run_entries(targets, layout, self._survey, partial(self._reports, detail))
         finally:
             self._executor.rest()
         answers: list[Survey | Report] = [*surveys.values(), *reports.values()]
@@ -271,10 +253,12 @@ class Workspace:
 
         `edits` are whole texts to use in place of files. The workspace does not change.
         """
+        from tflsp.project.fixing import moved
         from tflsp.project.running import Runner
 
         sources = Sources(Disk({**self._overlay, **edits})) if edits else self._sources
-        entry = entry if not edits or entry.path not in edits else self._moved(entry, sources)
+        if edits and entry.path in edits:
+            entry = moved(entry, self._sources.load(entry.path), sources.load(entry.path))
         return Runner(self._executor.config, sources).replay(entry, False, True)
 
     def lines(self, place: Place) -> Sequence[str]:
@@ -302,29 +286,16 @@ class Workspace:
         self._disk = Disk(self._overlay)
         self._sources = Sources(self._disk)
         self._executor = self._executor.afresh(self._config(), self._sources)
-        self._layout = self._cache = None
-
-    def _moved(self, entry: EntryPoint, edited: Sources) -> EntryPoint:
-        """The same entry after an edit has moved the `def` statements that it names by their lines."""
-        before, after = (
-            [(s.name, s.line) for s in sources.load(entry.path).walk() if s.kind == "def"]
-            for sources in (self._sources, edited)
-        )
-        called = []
-        for name, line in before:
-            match = next((each for each in after if each[0] == name), None)
-            if match:
-                after.remove(match)
-                called += [match[1]] * (line in entry.called)
-        return replace(entry, called=tuple(called))
+        self._layouts.forget(self._disk)
+        self._cache = None
 
     def _config(self) -> Config:
-        root, settings = self.project.root, self.project.settings
-        tf_version, keras_version = required_versions(self._disk, root)
+        settings = self.project.settings
+        tf_version, keras_version = required_versions(self._disk, self.project.root)
         if settings.tensorflow_version not in (None, tf_version):
             tf_version, keras_version = settings.tensorflow_version, None
         return Config(
-            (root, *settings.import_roots),
+            self.project.import_roots,
             settings.max_variable_size,
             settings.memory_budget,
             tf_version,
@@ -332,77 +303,16 @@ class Workspace:
             os.environ.get("TFLSP_STRICT") == "1",
         )
 
-    def _current_layout(self, targets: frozenset[str]) -> Layout:
-        if self._layout is None:
-            self._edited.clear()
-            # A finder goes stale, so the one that was given serves only the first search.
-            finder, self._finder = self._finder or Finder(), None
-            self._found = frozenset(finder.files(self.project))
-            self._layout = self._lay_out(self._found | targets)
-        layout = self._layout
-        new = targets - layout.members
-        layout.members |= new
-        for path in self._edited:
-            layout.graph.update(path)
-        layout.graph.add(path for path in new if not _is_script(path))
-        if any(not path.endswith((".py", ".ipynb")) for path in self._edited | new):
-            self._follow_scripts(layout, {*layout.scripts, *filter(_is_script, layout.members)})
-        self._edited.clear()
-        return layout
-
-    def _layout_alone(self, targets: frozenset[str]) -> Layout:
-        if self._layout is None:
-            return replace(self._lay_out(targets), is_whole=False)
-        whole = self._current_layout(targets)
-        scripts = {path: survey for path, survey in whole.scripts.items() if path in targets}
-        return Layout(set(targets), whole.graph, scripts, is_whole=False)
-
-    def _lay_out(self, members: Collection[str]) -> Layout:
-        resolver = Resolver(self._disk, self._executor.config.roots)
-        graph = ImportGraph(self._disk, resolver, (path for path in members if not _is_script(path)))
-        layout = Layout(set(members), graph, {})
-        self._follow_scripts(layout, filter(_is_script, members))
-        return layout
-
-    def _follow_scripts(self, layout: Layout, scripts: Iterable[str]) -> None:
-        layout.scripts = self._survey(sorted(scripts))
-        layout.graph.add(path for survey in layout.scripts.values() for path in survey.programs if path)
-
     def _survey(self, paths: Sequence[str]) -> dict[str, Survey]:
-        jobs = [
-            SurveyJob(path, _is_script(path), self._selection.has("syntax-error", path)) for path in paths
-        ]
+        jobs = [SurveyJob(path, is_script(path), self._selection.has("syntax-error", path)) for path in paths]
         answers = self._executor.answers(jobs)
         return dict(zip(paths, cast(list[Survey], answers), strict=True))
 
-    def _reports(self, entries: Sequence[EntryPoint], detail: bool) -> list[Report]:
+    def _reports(self, detail: bool, entries: Sequence[EntryPoint]) -> list[Report]:
         return cast(list[Report], self._executor.answers([RunJob(entry, detail) for entry in entries]))
-
-    def _run(self, targets: Collection[str], layout: Layout, detail: bool) -> dict[EntryPoint, Report]:
-        return run_entries(targets, layout, self._survey, lambda entries: self._reports(entries, detail))
-
-    def _with_records(
-        self, reports: dict[EntryPoint, Report], layout: Layout, detail: bool
-    ) -> dict[EntryPoint, Report]:
-        """Run the entries that read data files again, told what the project's other entries write."""
-        readers = {entry: report for entry, report in reports.items() if report.reads_data}
-        if not readers:
-            return reports
-        writers = self._run(frozenset(layout.graph.writers), layout, detail)
-        records = {record for report in writers.values() for record in report.records}
-        told = {
-            entry: replace(entry, given=given)
-            for entry, report in readers.items()
-            if (given := tuple(sorted(records.difference(report.records))))
-        }
-        return reports | dict(zip(told, self._reports(list(told.values()), detail), strict=True))
-
-
-def _is_script(path: str) -> bool:
-    return path.endswith(SCRIPT_SUFFIXES)
 
 
 def _is_analysed(path: str, survey: Survey, layout: Layout) -> bool:
-    if _is_script(path):
+    if is_script(path):
         return not layout.graph.analysed.isdisjoint(survey.programs)
     return survey.role != "skipped"

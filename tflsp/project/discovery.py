@@ -36,6 +36,14 @@ class Project:
     # True if nothing marks the root as one, and the user did not name it.
     is_guess: bool = False
 
+    @property
+    def import_roots(self) -> tuple[str, ...]:
+        return self.root, *self.settings.import_roots
+
+
+def is_script(path: str) -> bool:
+    return path.endswith(SCRIPT_SUFFIXES)
+
 
 class Finder:
     """Finds projects and their files. It remembers what it saw, so make a new one after a change.

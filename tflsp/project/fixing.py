@@ -5,14 +5,16 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from tflsp.fixes.propose import propose
 from tflsp.interpreter import vocabulary
 from tflsp.project.jobs import Config
-from tflsp.project.results import Diagnostic, Offer
+from tflsp.project.results import Diagnostic, EntryPoint, Offer
 from tflsp.project.running import Replay
 from tflsp.scene import Scene
 from tflsp.source.edits import Edit, Fix, overlap
+from tflsp.source.python import SourceFile
 from tflsp.verify.outcomes import Trial, Verdict
 from tflsp.verify.trials import trial_of
 
@@ -34,6 +36,18 @@ def offers_in(run: Replay, config: Config) -> tuple[Offer, ...]:
                 raise
             _log.debug("no fix could be written for %s", diagnostic.rule, exc_info=True)
     return tuple(offer for offer in offers if offer.fixes)
+
+
+def moved(entry: EntryPoint, old: SourceFile, new: SourceFile) -> EntryPoint:
+    """The same entry after an edit has moved the `def` statements that it names by their lines."""
+    before, after = ([(s.name, s.line) for s in file.walk() if s.kind == "def"] for file in (old, new))
+    called = []
+    for name, line in before:
+        match = next((each for each in after if each[0] == name), None)
+        if match:
+            after.remove(match)
+            called += [match[1]] * (line in entry.called)
+    return replace(entry, called=tuple(called))
 
 
 def _scene(run: Replay, config: Config) -> Scene:

@@ -7,30 +7,20 @@ one file are the same whether that file is checked alone or with the whole proje
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-from tflsp.project.graph import ImportGraph
-from tflsp.project.results import EntryPoint, Report, Survey
+from tflsp.project.layout import Layout, Surveyor
+from tflsp.project.results import EntryPoint, Report
 
-
-@dataclass
-class Layout:
-    """A project's files, and how they reach one another."""
-
-    # Only these are entered; a file that is excluded runs only when it is imported or launched.
-    members: set[str]
-    graph: ImportGraph
-    scripts: dict[str, Survey]
-    # If not, a script that is not among them may give other values than a flag's default.
-    is_whole: bool = True
+Run = Callable[[Sequence[EntryPoint]], Sequence[Report]]
 
 
 @dataclass
 class _Progress:
     """What the entries so far have run."""
 
-    run: Callable[[Sequence[EntryPoint]], Sequence[Report]]
+    run: Run
     reports: dict[EntryPoint, Report] = field(default_factory=dict)
     executed: set[str] = field(default_factory=set)
     called: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
@@ -45,12 +35,30 @@ class _Progress:
 
 
 def run_entries(
-    targets: Collection[str],
-    layout: Layout,
-    survey: Callable[[Sequence[str]], Mapping[str, Survey]],
-    run: Callable[[Sequence[EntryPoint]], Sequence[Report]],
+    targets: Collection[str], layout: Layout, survey: Surveyor, run: Run
 ) -> dict[EntryPoint, Report]:
-    """Run each entry that can reach one of the targets. Those of one wave are independent."""
+    """Run each entry that can reach one of the targets.
+
+    Those that read data files then run again, told what the project's other entries write.
+    """
+    reports = _run_in_waves(targets, layout, survey, run)
+    readers = {entry: report for entry, report in reports.items() if report.reads_data}
+    if not readers:
+        return reports
+    writers = _run_in_waves(frozenset(layout.graph.writers), layout, survey, run)
+    records = {record for report in writers.values() for record in report.records}
+    told = {
+        entry: replace(entry, given=given)
+        for entry, report in readers.items()
+        if (given := tuple(sorted(records.difference(report.records))))
+    }
+    return reports | dict(zip(told, run(list(told.values())), strict=True))
+
+
+def _run_in_waves(
+    targets: Collection[str], layout: Layout, survey: Surveyor, run: Run
+) -> dict[EntryPoint, Report]:
+    """The entries of one wave are independent."""
     graph = layout.graph
     reaching = graph.upstream(targets) & graph.analysed
     launches = [

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tflsp.project.discovery import SCRIPT_SUFFIXES
+from tflsp.project.discovery import is_script
 from tflsp.project.results import Diagnostic, Place
 from tflsp.project.survey import command_start
 from tflsp.source.edits import Edit, Fix, applied
@@ -44,7 +44,7 @@ def changes_of(fix: Fix, sources: Sources) -> tuple[Change, ...]:
 def suppression_of(diagnostic: Diagnostic, lines: Sequence[str], sources: Sources) -> TextEdit:
     """A comment on a line of its own, above the statement or command. `lines` are its file's or cell's."""
     place = diagnostic.place
-    if place.path.endswith(SCRIPT_SUFFIXES):
+    if is_script(place.path):
         line = command_start("\n".join(lines), place.line)
     else:
         file = sources.load(place.path)
