@@ -24,6 +24,8 @@ class Entry:
     executed: bool = False
     # Folders to search for imports before the project's own.
     import_path: tuple[str, ...] = ()
+    # The lines of the `def` statements to enter without their defaults, as callers give their own arguments.
+    supplied: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)

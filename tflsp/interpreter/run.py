@@ -71,7 +71,7 @@ def _run_library(m: Machine, module: Module, entry: Entry) -> None:
     _finish(m, module)
     if entry.executed:
         del m.facts[given:]
-    uncalled.run_uncalled(m, module, entry.called)
+    uncalled.run_uncalled(m, module, entry)
 
 
 def _finish(m: Machine, module: Module) -> None:

@@ -26,7 +26,8 @@ def interpreter_entry(entry: EntryPoint, root: str, disk: Disk) -> Entry:
         return _launched(entry, disk)
     folders = tuple(dict.fromkeys((os.path.dirname(entry.path), root)))
     launch = Launch(folders=folders, defaults_hold=entry.defaults_hold)
-    return Entry(entry.path, entry.kind == "program", launch, frozenset(entry.called), entry.executed)
+    called, supplied = frozenset(entry.called), frozenset(entry.supplied)
+    return Entry(entry.path, entry.kind == "program", launch, called, entry.executed, supplied=supplied)
 
 
 def _launched(entry: EntryPoint, disk: Disk) -> Entry:

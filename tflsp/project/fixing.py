@@ -41,13 +41,16 @@ def offers_in(run: Replay, config: Config) -> tuple[Offer, ...]:
 def moved(entry: EntryPoint, old: SourceFile, new: SourceFile) -> EntryPoint:
     """The same entry after an edit has moved the `def` statements that it names by their lines."""
     before, after = ([(s.name, s.line) for s in file.walk() if s.kind == "def"] for file in (old, new))
-    called = []
+    lines = {}
     for name, line in before:
         match = next((each for each in after if each[0] == name), None)
         if match:
             after.remove(match)
-            called += [match[1]] * (line in entry.called)
-    return replace(entry, called=tuple(called))
+            lines[line] = match[1]
+    called, supplied = (
+        tuple(lines[at] for at in each if at in lines) for each in (entry.called, entry.supplied)
+    )
+    return replace(entry, called=called, supplied=supplied)
 
 
 def _scene(run: Replay, config: Config) -> Scene:

@@ -48,7 +48,8 @@ class RunJob:
     def slot(self) -> tuple[object, ...]:
         """Equal for a job and those that supersede it, so that edits do not make the memo grow."""
         entry = self.entry
-        return entry.path, entry.kind, entry.script, entry.index, bool(entry.given), self.detail, self.fixes
+        again = bool(entry.given), bool(entry.supplied)
+        return entry.path, entry.kind, entry.script, entry.index, again, self.detail, self.fixes
 
 
 Job = SurveyJob | RunJob

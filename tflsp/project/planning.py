@@ -7,7 +7,7 @@ one file are the same whether that file is checked alone or with the whole proje
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from tflsp.project.layout import Layout, Surveyor
@@ -98,4 +98,21 @@ def _run_in_waves(
                 EntryPoint("library", path, called=lines, executed=executed, defaults_hold=holds)
             )
     progress.advance(libraries)
-    return progress.reports
+    doubted = _with_callers(libraries, progress.reports)
+    progress.advance(doubted.values())
+    return {entry: report for entry, report in progress.reports.items() if entry not in doubted}
+
+
+def _with_callers(
+    libraries: Sequence[EntryPoint], reports: Mapping[EntryPoint, Report]
+) -> dict[EntryPoint, EntryPoint]:
+    """Those whose findings may rest on defaults that another library file replaces, and their second runs."""
+    suspects = {entry.path: entry for entry in libraries if reports[entry].diagnostics}
+    supplied: defaultdict[EntryPoint, set[int]] = defaultdict(set)
+    for caller in libraries if suspects else ():
+        for path, lines in reports[caller].called:
+            if path in suspects and path != caller.path:
+                supplied[suspects[path]].update(set(lines).difference(suspects[path].called))
+    return {
+        entry: replace(entry, supplied=tuple(sorted(lines))) for entry, lines in supplied.items() if lines
+    }

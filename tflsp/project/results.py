@@ -49,6 +49,8 @@ class EntryPoint:
     defaults_hold: bool = True
     # What other entries wrote to record files, each as JSON.
     given: tuple[str, ...] = ()
+    # The lines of the `def` statements that other library entries call, whose defaults then prove nothing.
+    supplied: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
