@@ -148,6 +148,9 @@ class Machine:
             return
         if type(fact) is Conflict and fact.op.endswith("__getitem__") and self._may_skip_this_pass():
             return
+        # An unknown condition beside an empty start value is most likely the test for it.
+        if type(fact) is Conflict and self.choices and any(each.shape == (0,) for each in fact.operands):
+            return
         if not (raises and exceptions.is_caught(self)):
             self.facts.append(fact)
 

@@ -106,7 +106,9 @@ def _is_ladder(seen: list[Key]) -> bool:
 
 def note_first_call(ctx: Context, function: Site, made_in: tuple[Loop, ...]) -> None:
     """A function that was wrapped inside the loops `made_in` has been traced for the first time."""
-    variables = ctx.state(Mode).variables
+    mode = ctx.state(Mode)
+    # A cleared session tells of a new model, even if the call that makes it is not followed.
+    models = mode.variables, mode.default
     reused = any(loop not in made_in for loop in ctx.loops)
     for loop in _long_loops(ctx):
         # An occasional evaluation, with a loop of its own, spreads the trace over many calls.
@@ -120,9 +122,9 @@ def note_first_call(ctx: Context, function: Site, made_in: tuple[Loop, ...]) -> 
         loop.compare_passes = True
         if streak := ctx.state(History).streak(loop, function.route):
             # A pass that makes a new model needs a new function for it.
-            if streak.seen and streak.seen[-1] == variables:
+            if streak.seen and streak.seen[-1] == models:
                 streak.ended = True
                 ctx.report(
                     Retraced("function", function, ctx.site, function, loop.site, loop.length), raises=False
                 )
-            streak.seen.append(variables)
+            streak.seen.append(models)

@@ -24,6 +24,8 @@ from tflsp.values import (
     Mutable,
     Note,
     Partial,
+    PyDict,
+    PyList,
     Symbol,
     Tensor,
     TensorShape,
@@ -211,6 +213,8 @@ def _activated(use: Use, result: Value) -> Value:
         return Tensor((*result.shape[:-1], None), result.dtype)
     if isinstance(native(activation), (Layer, Function, Partial)) and use.builds:
         activated = use.ctx.call(activation, result)
+        if isinstance(activated, (tuple, PyList, PyDict)):
+            return UNKNOWN
         if isinstance(activated, Tensor) and not compatible(activated.shape, result.shape):
             return Tensor(join_shapes(activated.shape, result.shape))
     return result
