@@ -24,8 +24,10 @@ _ONCE: Final = re.compile(r"==|\bis\b|\bnot\b|first|<=? *[0-2] *:|>= *\w+ *- *1 
 # The size of the first axis is left out: it only tells a full batch from the last one.
 _GUARD: Final = re.compile(
     r"(?<!re)shape(?!\[0\])|ndim|rank\b|\b(?:isinstance|type|hasattr|callable)\(|version"
+    r"|is_?(?:\w+_)?(?:tensor|scalar|array|list|sequence|nested|sparse|ragged)\("
     r"|channels|data_format|dim_ordering|NCHW|NHWC|glob\("
 )
+_DIFFERS: Final = re.compile(r"(?:el)?if\b([^!]+)!=(.+):", re.S)
 _INLINE_TEST: Final = re.compile(r"\bif\b(.*?)\belse\b", re.S)
 
 
@@ -62,12 +64,19 @@ def _run_chain(m: Machine, chain: list[Statement]) -> Signal | None:
         holds = clause.kind == "else" or (clause.node and condition(m, clause.node.test))
         if holds is None:
             paths = partial(statements.run_block, m, clause.body), partial(_run_chain, m, chain[index + 1 :])
-            return fork(m, paths, clause.text)
+            return fork(m, paths, clause.text, _notes_change(clause))
         if holds:
             return statements.run_block(m, clause.body)
     if m.frame.misses:
         m.frame.passed = (m.steps, list(m.frame.misses))
     return None
+
+
+def _notes_change(clause: Statement) -> bool:
+    """Whether it is like `if size != built:` with `built = ...` inside, which holds only after a change."""
+    sides = _DIFFERS.fullmatch(clause.text) if "!=" in clause.text else None
+    starts = tuple(f"{side.strip()} = " for side in sides.groups()) if sides else ()
+    return bool(starts) and any(line.text.startswith(starts) for line in clause.body)
 
 
 def recall_misses(m: Machine) -> None:
@@ -82,10 +91,10 @@ def inline_tests(m: Machine) -> str:
     return " ".join(_INLINE_TEST.findall(m.frame.statement.text))
 
 
-def fork(m: Machine, paths: Sequence[Path], test: str = "") -> Signal | None:
+def fork(m: Machine, paths: Sequence[Path], test: str = "", is_rare: bool = False) -> Signal | None:
     """Run each path from the present state. Those that raise are dropped, unless all do.
 
-    `test` is the text of the condition that chooses among them.
+    `test` is the text of the condition that chooses among them. `is_rare` says that it seldom holds.
     """
     recurs, guards = _nature_of(test)
     frame, journal = m.frame, m.journal
@@ -98,7 +107,7 @@ def fork(m: Machine, paths: Sequence[Path], test: str = "") -> Signal | None:
         if index:
             journal.restore(start)
         frame.statement, m.node = statement, node
-        m.choices.append(Choice(frame, recurs, guards))
+        m.choices.append(Choice(frame, recurs and not is_rare, guards))
         try:
             if not park(m, path()):
                 ends.append(journal.now())

@@ -39,6 +39,7 @@ _NO_SIZE: Final = re.compile(r"stride|rate|axis|group|multiplier")
 # Decorators that pass arguments in place of the defaults.
 _SUPPLIES: Final = re.compile(r"[pP]aramet|combinations|\bgin\.|\bclick\.|\bgiven\(")
 _NOTHING: Final = re.compile(r"return (?:\[\]|\(\)|\{\}|0|-1)")
+_NUMBERS: Final = re.compile(r"return [][(){}\d\s.,-]+")
 _PARTS_DEPTH: Final = 2
 _HOLDERS: Final = (PyList, PyDict, Instance)
 _SKIPS: Final = re.compile(r"\bskip\(")
@@ -151,20 +152,23 @@ def _run_class(m: Machine, module: Module, line: Statement, entry: Entry) -> Non
 
 
 def _blur_overridden(m: Machine, cls: Class) -> None:
-    """A base class's own number, or a method that gives nothing, may only hold the place of a subclass's."""
+    """A base class's own number, or a method that is a stub, may only hold the place of a subclass's."""
     heirs = [it for it in m.definitions.values() if isinstance(it, Class) and cls in it.lineage[1:]]
     for name, value in tuple(cls.names.items()):
         is_number = isinstance(value, int) and not isinstance(value, bool) and not cls.flavour
         is_placeholder = is_number and (value <= 0 or any(name in heir.names for heir in heirs))
-        if is_placeholder or _gives_nothing(value):
+        if is_placeholder or _is_stub(value):
             m.journal.bind(cls, name, UNKNOWN)
 
 
-def _gives_nothing(member: Value) -> bool:
+def _is_stub(member: Value) -> bool:
+    """Whether a method only returns something empty, or fixed numbers whatever it is given."""
     method = member.function if isinstance(member, Descriptor) else member
     body = method.code.statement.body if isinstance(method, Function) else ()
     lines = [line.text for line in body if line.kind != "doc"]
-    return len(lines) == 1 and _NOTHING.fullmatch(lines[0]) is not None
+    if len(lines) != 1 or not _NUMBERS.fullmatch(lines[0]):
+        return False
+    return _NOTHING.fullmatch(lines[0]) is not None or len(method.code.parameters.named) > 1
 
 
 def _blur_empty(m: Machine, instance: Instance, depth: int) -> None:
