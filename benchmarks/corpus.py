@@ -19,6 +19,8 @@ PACKAGES = {
     "segmentation-models": "1.0.1",
     "efficientnet": "1.1.1",
 }
+_PINS = Path(__file__).with_name("wider_corpus.txt").read_text().splitlines()
+WIDER = dict(pin.split("==") for pin in _PINS if not pin.startswith("#"))
 
 
 def package(name: str) -> Path:
@@ -27,7 +29,8 @@ def package(name: str) -> Path:
     if not folder.exists():
         with tempfile.TemporaryDirectory() as scratch:
             pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary", ":all:"]
-            subprocess.run([*pip, "-d", scratch, f"{name}=={PACKAGES[name]}"], check=True)
+            pin = f"{name}=={(PACKAGES | WIDER)[name]}"
+            subprocess.run([*pip, "--ignore-requires-python", "-d", scratch, pin], check=True)
             with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
                 wheel.extractall(folder)
     return folder

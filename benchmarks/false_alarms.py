@@ -1,23 +1,22 @@
-"""Checks packages of working code, and fails on a crash or on a finding that is not known to be true.
+"""Checks packages of working code, and fails on a crash or on a finding that verdicts.toml does not list.
 
-    python benchmarks/false_alarms.py [PACKAGE...]
+    python benchmarks/false_alarms.py [PACKAGE... | --wider]
 
-Test files are left out. The default is every package in corpus.py.
+Test files are left out. The default is the packages in corpus.py; --wider is those in wider_corpus.txt.
 """
 
 import json
 import os
 import subprocess
 import sys
+import tomllib
+from collections import Counter
 from pathlib import Path
 
 import corpus
 
 CHECK = [sys.executable, "-m", "tflsp", "check", "--format", "json", "--no-cache", "--exclude", "*_test.py"]
-# The findings that were read and found true (model-labelled), and why.
-TRUE = {
-    ("tensor2tensor/layers/common_layers.py", 3685, "discarded-result"): "a reshape's result is never used",
-}
+VERDICTS = tomllib.loads(Path(__file__).with_name("verdicts.toml").read_text())
 
 
 def check(folder: Path) -> subprocess.CompletedProcess[str]:
@@ -26,35 +25,34 @@ def check(folder: Path) -> subprocess.CompletedProcess[str]:
     return subprocess.run(CHECK, cwd=folder, env=strict, capture_output=True, text=True, check=False)
 
 
-def survey(name: str) -> tuple[int, int, int, int]:
-    """Prints a package's findings. Gives its lines, true findings, false alarms and internal errors."""
+def survey(name: str) -> Counter[str]:
+    """Prints a package's findings, and counts them by their verdicts."""
     folder = corpus.package(name)
-    lines, run = corpus.line_count(corpus.sources(folder)), check(folder)
+    counts, run = Counter(lines=corpus.line_count(corpus.sources(folder))), check(folder)
     try:
         findings = json.loads(run.stdout)["diagnostics"]
     except ValueError:
         print(f"{name}: internal error\n{run.stderr}")
-        return lines, 0, 0, 1
-    true = 0
+        return counts + Counter(crashes=1)
     for finding in findings:
         path, line, rule = finding["path"], finding["line"], finding["rule"]
-        reason = TRUE.get((path, line, rule))
-        true += reason is not None
-        print(
-            f"{path}:{line}: {rule}: {finding['message']} ({f'true: {reason}' if reason else 'FALSE ALARM'})"
-        )
-    return lines, true, len(findings) - true, 0
+        verdict = next((word for word, files in VERDICTS.items() if line in files.get(path, ())), "new")
+        counts[verdict] += 1
+        print(f"{path}:{line}: {rule}: {finding['message']} ({verdict})", flush=True)
+    return counts
 
 
 def main(names: list[str]) -> int:
-    if unknown := set(names) - corpus.PACKAGES.keys():
-        sys.exit(f"no package {', '.join(sorted(unknown))}; there are {', '.join(corpus.PACKAGES)}")
-    rows = {name: survey(name) for name in names or corpus.PACKAGES}
-    rows["all"] = total = tuple(map(sum, zip(*rows.values(), strict=True)))
-    print(f"{'package':22}{'lines':>10}{'true':>10}{'false':>10}{'crashes':>10}")
+    names = list(corpus.WIDER) if names == ["--wider"] else names or list(corpus.PACKAGES)
+    if unknown := set(names).difference(corpus.PACKAGES, corpus.WIDER):
+        sys.exit(f"no package {', '.join(sorted(unknown))}\n{__doc__}")
+    rows = {name: survey(name) for name in names}
+    rows["all"] = total = sum(rows.values(), Counter())
+    columns = ("lines", "true", "false", "new", "crashes")
+    print(f"{'package':30}" + "".join(f"{column:>11}" for column in columns))
     for name, row in rows.items():
-        print(f"{name:22}" + "".join(f"{count:>10,}" for count in row))
-    return int(any(total[2:]))
+        print(f"{name:30}" + "".join(f"{row[column]:>11,}" for column in columns))
+    return int(bool(total["new"] or total["crashes"]))
 
 
 if __name__ == "__main__":

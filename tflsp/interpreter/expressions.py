@@ -17,7 +17,20 @@ from tflsp.interpreter import (
 )
 from tflsp.interpreter.dispatch import HANDLERS, handles
 from tflsp.ops.python import containers
-from tflsp.values import MISSING, UNKNOWN, Library, PyDict, PyList, Size, Text, Unknown, Value, any_element
+from tflsp.values import (
+    MISSING,
+    UNKNOWN,
+    Array,
+    Library,
+    PyDict,
+    PyList,
+    Size,
+    Tensor,
+    Text,
+    Unknown,
+    Value,
+    any_element,
+)
 
 if TYPE_CHECKING:
     from tflsp.interpreter.machine import Machine
@@ -54,6 +67,9 @@ def _subscript(m: Machine, node: ast.Subscript) -> Value:
     value = evaluate(m, node.value)
     key = evaluate(m, node.slice)
     m.node = node
+    if type(node.slice) is ast.Tuple and any(type(part) is ast.Compare for part in node.slice.elts):
+        # A tensor takes what is unknown among several subscripts for a scalar, which a mask is not.
+        value = UNKNOWN if isinstance(value, Tensor) and not isinstance(value, Array) else value
     return operators.get_item(m, value, key)
 
 
