@@ -249,6 +249,11 @@ def test_long_flat_data_is_real_code():
     assert parse("x = [" + "(-1.5, 'a' 'b'), " * 2 * MAX_CHAIN_LENGTH + "]").body[0].node
 
 
+def test_the_trees_of_a_syntax_check_are_kept_for_the_run():
+    file = parse("print 'a'\ny = 1\n")
+    assert file.syntax_errors() == [] and all(statement.is_parsed for statement in file.body)
+
+
 def test_a_long_file_is_checked_line_by_line_and_keeps_no_trees():
     file = parse("x = [" + "1," * 600_000 + "]\ny = 1\nz = = 1\n")
     assert [problem.line for problem in file.syntax_errors()] == [3]

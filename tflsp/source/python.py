@@ -131,13 +131,24 @@ class SourceFile:
         """A file has problems if it does as a whole and line by line. The cheaper test by now comes first."""
         statements = self._statements
         unparsed = sum(not statement.is_parsed for statement in statements)
-        if unparsed * _WHOLE_FILE_SPEEDUP < len(statements) and not any(map(_error, statements)):
+        if unparsed * _WHOLE_FILE_SPEEDUP < len(statements) and not any(map(self._error, statements)):
             return []
-        if len(self.text) <= _WHOLE_FILE_CHARACTERS and all(is_valid(text) for text, _ in self._parts):
+        if not self._is_long and all(is_valid(text) for text, _ in self._parts):
             return []
         return [
-            Problem(message, *statement.span()) for statement in statements if (message := _error(statement))
+            Problem(message, *statement.span())
+            for statement in statements
+            if (message := self._error(statement))
         ]
+
+    @property
+    def _is_long(self) -> bool:
+        return len(self.text) > _WHOLE_FILE_CHARACTERS
+
+    def _error(self, statement: Statement) -> str | None:
+        """The tree is kept for the run that follows, unless the file has too many."""
+        parsed = statement.parse() if self._is_long else statement.parsed
+        return (parsed and parsed.error) or statement.fault
 
 
 class Sources:
@@ -177,8 +188,3 @@ def parse_source(path: str, text: str) -> SourceFile:
 
 def _first_line(statement: Statement) -> int:
     return (statement.decorators or [statement])[0].line
-
-
-def _error(statement: Statement) -> str | None:
-    parsed = statement.parsed if statement.is_parsed else statement.parse()
-    return (parsed and parsed.error) or statement.fault
