@@ -101,7 +101,7 @@ class Workspace:
         self._sources = Sources(self._disk)
         self._selection = Selection(project)
         self._executor = Executor(self._config(), self._sources, self._overlay, processes, progress)
-        self._layouts = Layouts(project, finder, self._disk, self._survey)
+        self._layouts = Layouts(project, finder, self._survey)
         self._cache: Cache | None = None
         self._watch = Watch()
 
@@ -115,7 +115,7 @@ class Workspace:
         self._disk.set_overlay(path, text)
         self._layouts.note_edit(path)
         if is_new_or_gone or (text is None and self._layouts.is_guest(path)):
-            self._layouts.forget(self._disk)
+            self._layouts.forget()
 
     def invalidate(self, path: str) -> None:
         """Take in that a file or folder was changed, made or removed on disk."""
@@ -123,7 +123,7 @@ class Workspace:
         if self._layouts.is_member(path) and os.path.isfile(path):
             self._layouts.note_edit(path)
             return
-        self._layouts.forget(self._disk)
+        self._layouts.forget()
         self._executor.memo.keep_only(self._disk.kind)
         if self._config() != self._executor.config:
             self.release()
@@ -140,7 +140,7 @@ class Workspace:
         for path in changed:
             self.invalidate(path)
         if self._layouts.has_other_files(self._watch, touched):
-            self._layouts.forget(self._disk)
+            self._layouts.forget()
             return True
         return bool(changed)
 
@@ -162,7 +162,8 @@ class Workspace:
         """
         targets = frozenset(paths)
         try:
-            layout = self._layouts.alone(targets) if alone else self._layouts.whole(targets)
+            lay_out = self._layouts.alone if alone else self._layouts.whole
+            layout = lay_out(targets, self._disk)
             graph = layout.graph
             surveys = self._survey(
                 sorted(
@@ -286,7 +287,7 @@ class Workspace:
         self._disk = Disk(self._overlay)
         self._sources = Sources(self._disk)
         self._executor = self._executor.afresh(self._config(), self._sources)
-        self._layouts.forget(self._disk)
+        self._layouts.forget()
         self._cache = None
 
     def _config(self) -> Config:

@@ -34,24 +34,23 @@ class Layout:
 class Layouts:
     """Gives a project's layout, and searches for its files again only when they may be others."""
 
-    def __init__(self, project: Project, finder: Finder | None, disk: Disk, survey: Surveyor) -> None:
+    def __init__(self, project: Project, finder: Finder | None, survey: Surveyor) -> None:
         self._project = project
         self._finder = finder
-        self._disk = disk
         self._survey = survey
         self._kept: Layout | None = None
         self._edited: set[str] = set()
         # What the last search found. Other members of the layout were only asked about.
         self._found: frozenset[str] = frozenset()
 
-    def whole(self, targets: frozenset[str]) -> Layout:
+    def whole(self, targets: frozenset[str], disk: Disk) -> Layout:
         """That of all the project's files, and of the targets even if a search leaves them out."""
         if self._kept is None:
             self._edited.clear()
             # A finder goes stale, so the one that was given serves only the first search.
             finder, self._finder = self._finder or Finder(), None
             self._found = frozenset(finder.files(self._project))
-            self._kept = self._lay_out(self._found | targets)
+            self._kept = self._lay_out(self._found | targets, disk)
         layout = self._kept
         new = targets - layout.members
         layout.members |= new
@@ -63,11 +62,11 @@ class Layouts:
         self._edited.clear()
         return layout
 
-    def alone(self, targets: frozenset[str]) -> Layout:
+    def alone(self, targets: frozenset[str], disk: Disk) -> Layout:
         """That of the targets and what they import. It takes no search."""
         if self._kept is None:
-            return replace(self._lay_out(targets), is_whole=False)
-        whole = self.whole(targets)
+            return replace(self._lay_out(targets, disk), is_whole=False)
+        whole = self.whole(targets, disk)
         scripts = {path: survey for path, survey in whole.scripts.items() if path in targets}
         return Layout(set(targets), whole.graph, scripts, is_whole=False)
 
@@ -86,9 +85,9 @@ class Layouts:
     def note_edit(self, path: str) -> None:
         self._edited.add(path)
 
-    def forget(self, disk: Disk) -> None:
-        """Search again next time, and read from this disk."""
-        self._kept, self._disk = None, disk
+    def forget(self) -> None:
+        """Search again next time."""
+        self._kept = None
 
     def has_other_files(self, watch: Watch, touched: Iterable[str]) -> bool:
         """Whether a search would find other files by now."""
@@ -102,9 +101,9 @@ class Layouts:
             return self._found != frozenset(Finder().files(self._project))
         return True
 
-    def _lay_out(self, members: Collection[str]) -> Layout:
-        resolver = Resolver(self._disk, self._project.import_roots)
-        graph = ImportGraph(self._disk, resolver, (path for path in members if not is_script(path)))
+    def _lay_out(self, members: Collection[str], disk: Disk) -> Layout:
+        resolver = Resolver(disk, self._project.import_roots)
+        graph = ImportGraph(disk, resolver, (path for path in members if not is_script(path)))
         layout = Layout(set(members), graph, {})
         self._follow_scripts(layout, filter(is_script, members))
         return layout
