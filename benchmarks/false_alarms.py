@@ -36,7 +36,8 @@ def survey(name: str) -> Counter[str]:
         return counts + Counter(crashes=1)
     for finding in findings:
         path, line, rule = finding["path"], finding["line"], finding["rule"]
-        verdict = next((word for word, files in VERDICTS.items() if line in files.get(path, ())), "new")
+        listed = (word for word, rules in VERDICTS.items() if line in rules.get(rule, {}).get(path, ()))
+        verdict = next(listed, "new")
         counts[verdict] += 1
         print(f"{path}:{line}: {rule}: {finding['message']} ({verdict})", flush=True)
     return counts

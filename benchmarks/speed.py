@@ -69,10 +69,17 @@ def run(work: Work) -> Cost:
     return Cost(used.ru_utime + used.ru_stime, time.perf_counter() - began, used.ru_maxrss / 1024, output)
 
 
-def measure(*works: Work, runs: int = RUNS) -> list[Cost]:
-    """The least that each work costs. They take turns, so that a slow spell of the machine hits them all."""
-    rounds = [[run(work) for work in works] for _ in range(runs)]
-    return [Cost(*map(min, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
+def measure(*works: Work) -> list[Cost]:
+    """The works take turns, so that a slow spell of the machine hits them all."""
+    rounds = [[run(work) for work in works] for _ in range(RUNS)]
+    return [summed_up(costs) for costs in zip(*rounds, strict=True)]
+
+
+def summed_up(costs: tuple[Cost, ...]) -> Cost:
+    """The least times and the most memory of one work's runs."""
+    cpu, wall, peak_mib, outputs = zip(*costs, strict=True)
+    assert len(set(outputs)) == 1, "the runs of one command gave different output"
+    return Cost(min(cpu), min(wall), max(peak_mib), outputs[0])
 
 
 def copy(source: Path, target: Path, lines: int | None = None) -> Path:

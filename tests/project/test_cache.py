@@ -111,6 +111,5 @@ def test_two_runs_at_once_then_one_that_imports_nothing_heavy(project, cache):
     outputs = [run.communicate(timeout=100)[0] for run in runs]
     again = subprocess.run(command, stderr=subprocess.PIPE, timeout=100, **pipes)
     assert [*outputs, again.stdout] == [check(project, "--no-cache").out] * 3
-    assert [
-        name for name in ("tflsp.interpreter", "tflsp.ops", "pygls", "numpy") if name in again.stderr
-    ] == []
+    heavy = ("libcst", "tflsp.interpreter", "tflsp.ops", "pygls", "numpy")
+    assert [name for name in heavy if name in again.stderr] == []
